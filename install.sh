@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Install uoclust into .venv, where the recipes and steps look for it. Needs only Python 3.11 or later.
+# Usage: ./install.sh [EXTRA...]    Extras: test, lint, onnx
+set -euo pipefail
+cd "$(dirname "$0")"
+
+python=${UOCLUST_PYTHON:-python3}
+if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+  echo "$0: needs Python 3.11 or later; name one in UOCLUST_PYTHON" >&2
+  exit 1
+fi
+[ -x .venv/bin/pip ] || "$python" -m venv .venv
+extras=$(IFS=,; echo "$*")
+.venv/bin/python -m pip install --quiet --editable ".${extras:+[$extras]}"
+echo "Installed. The command is $PWD/.venv/bin/uoclust"

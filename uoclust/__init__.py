@@ -1,0 +1,24 @@
+"""Speaker clustering with utterance-oriented Dirichlet process mixtures."""
+
+from importlib import import_module
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the command starts without NumPy.
+_HOMES = {
+    "DPMM": "estimators",
+    "BIC": "estimators",
+    "InputError": "errors",
+    "score": "scoring",
+}
+__all__ = list(_HOMES)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def __getattr__(name: str) -> "Any":
+    if name not in _HOMES:
+        raise AttributeError(f"module 'uoclust' has no attribute {name!r}")
+    return getattr(import_module(f"uoclust.{_HOMES[name]}"), name)

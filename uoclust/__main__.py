@@ -1,0 +1,5 @@
+import sys
+
+from uoclust.cli import main
+
+sys.exit(main())

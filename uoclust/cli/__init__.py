@@ -1,0 +1,68 @@
+"""The `uoclust` command. Each subcommand is a module with `add_arguments(parser)` and `run(arguments)`."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable
+from importlib import import_module
+
+from uoclust import __version__
+from uoclust.errors import InputError
+
+COMMANDS = {
+    "cluster": "say how many people speak, and which utterance is whose",
+    "score": "compare a clustering with the true speakers",
+    "features": "compute features, into a new data directory",
+    "vad": "mark the frames of speech, into a new data directory",
+    "stats": "reduce utterances to a method's statistics, for cluster --stats-dir",
+    "rttm": "write RTTM from an utt2spk",
+}
+
+
+def guarded(program: str, action: Callable[[], int | None]) -> int:
+    """Run a program's body, turning what a user can cause into a message and an exit status."""
+    # Work is spread over our own threads, which BLAS's would compete with.
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ[name] = "1"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return action() or 0
+    except InputError as error:
+        message = str(error)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError:
+        message = "out of memory; allow more, or use a method that streams the frames"
+    except ModuleNotFoundError as error:
+        message = f"{sys.executable} lacks the package {error.name}; run install.sh, or set UOCLUST_PYTHON"
+    except KeyboardInterrupt:
+        print(f"{program}: interrupted; run it again to go on", file=sys.stderr)
+        return 130
+    print(f"{program}: error: {message}", file=sys.stderr)
+    return 1
+
+
+def _run(argv: list[str]) -> int | None:
+    parser = argparse.ArgumentParser(prog="uoclust", description="Cluster unlabelled speech by speaker.")
+    parser.add_argument("--version", action="version", version=f"uoclust {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, allow_abbrev=False)
+        if argv[:1] == [name]:  # only the chosen command pays for its imports
+            module = import_module(f"uoclust.cli.{name}")
+            command.description = module.__doc__
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv or ["--help"])
+    return arguments.run(arguments)
+
+
+def main() -> int:
+    argv = sys.argv[1:]
+    if argv[:1] == ["launch"]:  # the `$cmd` protocol has a syntax of its own; the scripts in utils/ call this
+        return guarded("uoclust", lambda: import_module("uoclust.launch").main(argv[1], argv[2:]))
+    return guarded("uoclust", lambda: _run(argv))

@@ -1,0 +1,62 @@
+"""Say how many people speak and which utterance is whose. OUT gets utt2spk, spk2utt, labels, rttm and summary.json."""
+
+import argparse
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from uoclust import outputs
+from uoclust.cli import inputs
+from uoclust.cli.method_arguments import add_method_arguments, method_options
+from uoclust.errors import InputError, some
+from uoclust.io.atomic import publishing
+from uoclust.io.summary import write_summary
+from uoclust.io.tables import read_utt2spk
+from uoclust.methods import METHODS
+from uoclust.speech import CorpusSpeech
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    inputs.add_input_arguments(parser, ("audio", "feats", "vectors"))
+    parser.add_argument("out", type=Path, metavar="OUT", help="the directory for the results")
+    add_method_arguments(parser)
+    parser.add_argument("--known", type=Path, metavar="UTT2SPK", help="speakers of some utterances; names are kept")
+    parser.add_argument("--stats-dir", type=Path, metavar="DIR", help="keep the statistics here, and reuse fresh ones")
+    inputs.add_rttm_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    started = time.perf_counter()
+    method, options, out = METHODS[arguments.method], method_options(arguments), arguments.out
+    corpus = inputs.open_corpus(arguments, method.source)
+    outputs.check_destination(out, arguments.known)
+    known = read_utt2spk(arguments.known) if arguments.known else {}
+    if strangers := known.keys() - corpus.segments.keys() - corpus.skipped.keys():
+        raise InputError(f"{arguments.known} names {some(strangers)}, which {arguments.input} lacks; check the ids")
+
+    stats_dir = arguments.stats_dir
+    reading = inputs.new_work(arguments, stats_dir or out / ".work", corpus.fingerprint, keep=bool(stats_dir))
+    inference = inputs.new_work(
+        arguments, out / ".work", lambda: (reading.key, options, options.files(), sorted(known.items()))
+    )
+    speech = CorpusSpeech(corpus, reading, arguments.skip_bad)
+    with inputs.doing_share(inference):
+        summary = method.summarise(speech, options)
+        summarised = time.perf_counter()
+        result = method.cluster(summary, speech.keys, options, inference, known)
+        clustered = time.perf_counter()
+        names = outputs.speaker_names(result.labels, speech.keys, known)
+        with publishing(out, outputs.FILES) as scratch:
+            outputs.write_result(scratch, speech, result, names, arguments.rttm_channel)
+            write_summary(
+                scratch,
+                arguments,
+                method=arguments.method,
+                options=asdict(options),
+                seed=options.seed,
+                counts={"utterances": len(speech.keys), "speakers": len(names)},
+                objective=result.objective,
+                seconds={"reading": summarised - started, "clustering": clustered - summarised},
+                skipped=inputs.skipped_summary(speech),
+            )
+        inputs.tell(arguments, f"{len(names)} speakers in {len(speech.keys)} utterances: {out / 'utt2spk'}")

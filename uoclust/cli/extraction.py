@@ -1,0 +1,62 @@
+"""What `features`, `vad` and `embed` share: archives written by shard, and a new data directory that lists them."""
+
+import argparse
+import shutil
+from collections.abc import Callable
+
+import numpy as np
+
+from uoclust.arrays import Part
+from uoclust.cli import inputs
+from uoclust.errors import InputError
+from uoclust.io.archives import write_entry
+from uoclust.io.atomic import publishing, replacing
+from uoclust.io.datadir import DataDirectory
+from uoclust.io.summary import write_summary
+from uoclust.speech import CorpusSpeech, Reducer, Shard
+from uoclust.work import digest
+
+# Given the new directory's tables, and each utterance's rows and seconds, bring related tables into line.
+Finisher = Callable[[DataDirectory, dict[str, int], dict[str, float]], None]
+
+
+def extract(
+    arguments: argparse.Namespace, source: str, name: str, reducer: Reducer, settings: object, finish: Finisher
+) -> None:
+    """Write OUT as a copy of INPUT's tables plus `name`.scp, whose entries are what `reducer` makes."""
+    corpus, out = inputs.open_corpus(arguments, source), arguments.out
+    if not getattr(corpus, source):
+        raise InputError(f"{arguments.input} has no {'wav.scp or audio' if source == 'audio' else 'feats.scp'}")
+    earlier = DataDirectory.table_names(out)
+    if earlier and not (out / "archives").is_dir():
+        raise InputError(f"{out} holds tables that this command did not write; choose another OUT")
+    corpus.vad = None
+    tables = DataDirectory.of_corpus(corpus)
+    work = inputs.new_work(arguments, out / ".work", corpus.fingerprint)
+    # A folder for each input and setting, so that the earlier scp stays valid until the new one replaces it.
+    archives = out.absolute() / "archives" / f"{name}.{digest(work.key, settings, arguments.skip_bad)}"
+    speech = CorpusSpeech(corpus, work, arguments.skip_bad)
+
+    def write_shard(shard: Shard, index: int) -> Part:
+        with replacing(archives / f"{index + 1}.ark") as file:
+            entries = [(write_entry(file, key, values), len(values)) for key, values in shard.apply(reducer)]
+        return {"entries": np.array(entries, np.int64).reshape(-1, 2)}
+
+    if not archives.exists() and not arguments.share:
+        work.tidy()  # checkpoints are no use without their archives
+    with inputs.doing_share(work):
+        parts = speech.map_shards(name, write_shard, settings)
+        entries = [(index + 1, *entry) for index, part in enumerate(parts) for entry in part["entries"].tolist()]
+        by_key = dict(zip(speech.keys, entries, strict=True))
+        tables = tables.subset(by_key)
+        tables.tables[f"{name}.scp"] = {key: f"{archives}/{ark}.ark:{offset}" for key, (ark, offset, _) in by_key.items()}
+        rows = {key: entry[2] for key, entry in by_key.items()}
+        finish(tables, rows, dict(zip(speech.keys, speech.seconds.tolist(), strict=True)))
+        with publishing(out, earlier) as scratch:
+            tables.write(scratch)
+            counts, skipped = {"utterances": len(rows)}, inputs.skipped_summary(speech)
+            write_summary(scratch, arguments, options=repr(settings), counts=counts, skipped=skipped)
+        for folder in archives.parent.glob(f"{name}." + "[0-9a-f]" * 16):
+            if folder != archives:
+                shutil.rmtree(folder)
+        inputs.tell(arguments, f"{len(rows)} utterances: {out / name}.scp")

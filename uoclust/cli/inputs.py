@@ -1,0 +1,121 @@
+"""The arguments that say what to read and how to spread the work, shared by every command that reads utterances."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from uoclust.errors import InputError, some
+from uoclust.io.corpus import Corpus, read_corpus
+from uoclust.speech import CorpusSpeech
+from uoclust.work import Share, Stop, Work
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not '{text}'")
+    return int(text)
+
+
+def channel_choice(text: str) -> str:
+    if text not in ("mix", "each") and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected mix, each or a number from 0, not '{text}'")
+    return text
+
+
+def token(text: str) -> str:
+    if text.split() != [text]:
+        raise argparse.ArgumentTypeError(f"expected one word, not '{text}'")
+    return text
+
+
+def add_job_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=positive, metavar="N", help="threads to use (default: the cores, up to 8)")
+    # How utils/step.sh spreads a run: --plan prints the next phase with parts left, and each job does its share.
+    parser.add_argument("--plan", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--share", nargs=3, help=argparse.SUPPRESS)
+
+
+def add_input_arguments(parser: argparse.ArgumentParser, sources: tuple[str, ...] = ("audio", "feats")) -> None:
+    """`sources` are those of "audio", "feats" and "vectors" that the command can read."""
+    parser.add_argument("input", type=Path, metavar="INPUT", help="a Kaldi data directory or a folder of audio")
+    parser.set_defaults(vectors=None, feats=None, source=None, channel="mix")
+    group = parser.add_argument_group("input")
+    if "vectors" in sources:
+        group.add_argument("--vectors", metavar="SCP", help="embeddings: an scp file, an archive or an rspecifier")
+    if "feats" in sources:
+        group.add_argument("--feats", metavar="RSPECIFIER", help="features to read in place of INPUT's feats.scp")
+    if len(sources) > 1:
+        group.add_argument("--source", choices=sources, help="what to read if INPUT offers a choice")
+    if "audio" in sources:
+        group.add_argument(
+            "--channel",
+            type=channel_choice,
+            default="mix",
+            help="'mix' the channels down (default), pick one by its number from 0, or treat 'each' as a recording",
+        )
+    group.add_argument("--skip-bad", action="store_true", help="list unreadable utterances in summary.json and go on")
+    add_job_arguments(parser)
+
+
+def add_rttm_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rttm-channel", type=token, default="1", metavar="C", help="RTTM's channel field (default: 1)")
+
+
+def open_corpus(arguments: argparse.Namespace, source: str) -> Corpus:
+    """Read INPUT's tables. `source` is what the command prefers."""
+    if arguments.out.resolve() == arguments.input.resolve():
+        raise InputError(f"OUT cannot be INPUT itself, which is never modified; try {arguments.input / 'out'}")
+    if arguments.out.exists() and not arguments.out.is_dir():
+        raise InputError(f"{arguments.out} is a file; OUT must be a directory")
+    corpus = read_corpus(
+        arguments.input,
+        arguments.source or source,
+        arguments.feats,
+        arguments.vectors,
+        arguments.channel,
+        arguments.skip_bad,
+        ignore=arguments.out,
+    )
+    if arguments.source and not getattr(corpus, arguments.source):
+        raise InputError(f"--source {arguments.source}: there is no such input here; leave the option out")
+    return corpus
+
+
+def new_work(arguments: argparse.Namespace, directory: Path, identity: Callable[[], object], keep: bool = False) -> Work:
+    share = Share() if arguments.plan else None
+    if arguments.share:
+        share = Share(arguments.share[0], int(arguments.share[1]), int(arguments.share[2]))
+    return Work(directory, identity, arguments.threads, share, keep)
+
+
+@contextmanager
+def doing_share(*works: Work) -> Iterator[None]:
+    """The block ends early in a job, or when jobs are needed first. If it runs to its end, the work is tidied."""
+    try:
+        yield
+    except Stop as stop:
+        print(stop.report)
+    else:
+        for work in works:
+            work.tidy()
+
+
+def warn(message: str) -> None:
+    print(f"uoclust: warning: {message}", file=sys.stderr)
+
+
+def skipped_summary(speech: CorpusSpeech) -> dict[str, dict[str, str]]:
+    """What was left out and why. The user is told too."""
+    utterances, files = speech.corpus.skipped | speech.skipped, speech.corpus.skipped_files
+    if utterances:
+        warn(f"skipped {len(utterances)} of the utterances ({some(utterances, 3)}); summary.json says why")
+    if notable := [name for name, why in files.items() if why != "not audio"]:
+        warn(f"left out all or part of {some(notable, 3)}; summary.json says why")
+    return {"utterances": utterances, "files": files}
+
+
+def tell(arguments: argparse.Namespace, message: str) -> None:
+    """The closing line. While planning, standard output belongs to the step."""
+    print(message, file=sys.stderr if arguments.plan else sys.stdout)

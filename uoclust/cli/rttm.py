@@ -1,0 +1,47 @@
+"""Write OUT/rttm, with one line for each utterance of INPUT, from any utt2spk or labels file."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from uoclust import outputs
+from uoclust.arrays import Array
+from uoclust.cli import inputs
+from uoclust.errors import InputError, some
+from uoclust.io.atomic import publishing
+from uoclust.io.rttm import write_rttm
+from uoclust.io.tables import read_utt2spk
+from uoclust.speech import Clip, CorpusSpeech
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    inputs.add_input_arguments(parser)
+    parser.add_argument("speakers", type=Path, metavar="UTT2SPK", help="each utterance's speaker")
+    parser.add_argument("out", type=Path, metavar="OUT", help="the directory for the file")
+    inputs.add_rttm_argument(parser)
+
+
+def _measure(clip: Clip) -> Array:
+    if clip.stored_frames() is None:
+        clip.audio()
+    return np.zeros(1)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    corpus, speakers = inputs.open_corpus(arguments, "feats"), read_utt2spk(arguments.speakers)
+    if strangers := speakers.keys() - corpus.segments.keys():
+        raise InputError(f"{arguments.speakers} names {some(strangers)}, which {arguments.input} lacks; check the ids")
+    if (missing := corpus.segments.keys() - speakers.keys()) and not arguments.skip_bad:
+        raise InputError(f"{arguments.speakers} lacks {some(missing)}; add them, or give --skip-bad")
+    corpus.segments = {key: segment for key, segment in corpus.segments.items() if key in speakers}
+    work = inputs.new_work(arguments, arguments.out / ".work-rttm", corpus.fingerprint)
+    speech = CorpusSpeech(corpus, work, arguments.skip_bad)
+    with inputs.doing_share(work):
+        if any(segment.end is None and key not in corpus.durations for key, segment in corpus.segments.items()):
+            speech.reduce("durations", _measure)
+        with publishing(arguments.out) as scratch:
+            write_rttm(scratch / "rttm", outputs.turns(outputs.timed_segments(speech), speakers, arguments.rttm_channel))
+        if left_out := missing | speech.skipped.keys():
+            inputs.warn(f"no line for {some(left_out)}")
+        inputs.tell(arguments, f"{len(speech.keys)} turns: {arguments.out / 'rttm'}")

@@ -1,0 +1,25 @@
+"""Reduce each utterance to the statistics that a method needs. `cluster --stats-dir OUT` reuses them while fresh."""
+
+import argparse
+from pathlib import Path
+
+from uoclust.cli import inputs
+from uoclust.cli.method_arguments import add_method_arguments, method_options
+from uoclust.methods import METHODS
+from uoclust.speech import CorpusSpeech
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    inputs.add_input_arguments(parser, ("audio", "feats", "vectors"))
+    parser.add_argument("out", type=Path, metavar="OUT", help="the directory for the statistics")
+    add_method_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    method, options = METHODS[arguments.method], method_options(arguments)
+    corpus = inputs.open_corpus(arguments, method.source)
+    work = inputs.new_work(arguments, arguments.out, corpus.fingerprint, keep=True)
+    speech = CorpusSpeech(corpus, work, arguments.skip_bad)
+    with inputs.doing_share(work):
+        method.summarise(speech, options)
+        inputs.tell(arguments, f"statistics of {len(speech.keys)} utterances: {arguments.out}")

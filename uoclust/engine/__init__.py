@@ -1,0 +1,1 @@
+"""The one engine that assigns additive statistics to a table of speakers."""

@@ -1,0 +1,13 @@
+"""The error that users are meant to read."""
+
+from collections.abc import Collection
+
+
+class InputError(ValueError):
+    """Input or options that cannot be used. The message names the place, the cause and the remedy."""
+
+
+def some(keys: Collection[str], shown: int = 5) -> str:
+    """The first few keys, for a message."""
+    rest = f" and {len(keys) - shown} more" if len(keys) > shown else ""
+    return ", ".join(sorted(keys)[:shown]) + rest

@@ -1,0 +1,80 @@
+"""The methods as scikit-learn-style estimators."""
+
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from threadpoolctl import threadpool_limits
+
+from uoclust import options
+from uoclust.arrays import Array
+from uoclust.errors import InputError, some
+from uoclust.io.corpus import read_corpus
+from uoclust.methods import METHODS
+from uoclust.runner import Runner
+from uoclust.speech import ArraySpeech, CorpusSpeech, Speech
+
+
+class _Estimator(options.Options):
+    method: ClassVar[str]
+
+    def fit(
+        self,
+        utterances: Sequence[Array] | str | os.PathLike[str] = (),
+        y: object = None,
+        *,
+        sample_rate: float | None = None,
+        vectors: Sequence[Array] | Array | str | None = None,
+        known: Mapping[Any, Hashable] | None = None,
+    ) -> Self:
+        """Cluster the utterances and set `labels_`, `ids_`, `n_speakers_` and `result_`. `y` is ignored.
+
+        `utterances` is the path of a data directory or audio folder, a list of frames x dimensions matrices or, with
+        `sample_rate`, a list of mono signals (floats in -1 to 1, or signed integers). `vectors` has a row for each
+        utterance or, with a path, is an rspecifier. `known` maps some positions (or ids) to their speakers.
+        """
+        method, runner = METHODS[self.method], Runner()
+        speech: Speech
+        if isinstance(utterances, str | os.PathLike):
+            if not isinstance(vectors, str | os.PathLike | None):
+                raise InputError("with a path for the utterances, vectors must be a path or an rspecifier too")
+            corpus = read_corpus(Path(utterances), method.source, vectors=os.fspath(vectors) if vectors else None)
+            speech = CorpusSpeech(corpus, runner)
+            self.skipped_ = corpus.skipped
+        else:
+            speech = ArraySpeech(utterances, () if vectors is None else vectors, sample_rate, runner)  # type: ignore[arg-type]
+        known = {str(key): speaker for key, speaker in (known or {}).items()}
+        if strangers := known.keys() - set(speech.keys):
+            raise InputError(f"known names {some(strangers)}, which are not among the utterances")
+        # The work is spread over our own threads, and one BLAS thread gives the command's labels to the bit.
+        with threadpool_limits(1, "blas"):
+            self.result_ = method.cluster(method.summarise(speech, self), speech.keys, self, runner, known)
+        self.ids_, self.labels_ = speech.keys, self.result_.labels
+        self.n_speakers_ = int(self.labels_.max()) + 1
+        return self
+
+    def fit_predict(self, utterances: Any = (), y: object = None, **arguments: Any) -> Array:
+        return self.fit(utterances, **arguments).labels_
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    def set_params(self, **values: Any) -> Self:
+        if unknown := values.keys() - self.get_params().keys():
+            raise InputError(f"{type(self).__name__} has no parameter {some(unknown)}")
+        vars(self).update(values)
+        return self
+
+
+class DPMM(options.DpmmOptions, _Estimator):
+    """The utterance-oriented Dirichlet process mixture; with `num_speakers`, the paper's finite model."""
+
+    method = "dpmm"
+
+
+class BIC(options.BicOptions, _Estimator):
+    """Agglomerative clustering by the Bayesian information criterion."""
+
+    method = "bic"

@@ -1,0 +1,1 @@
+"""Tables, archives, audio and RTTM: everything that touches a file."""

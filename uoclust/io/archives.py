@@ -1,0 +1,208 @@
+"""Kaldi archives. Headers are checked here against the file's size before kaldi-native-io sees an object."""
+
+import hashlib
+import mmap
+import os
+import re
+import shutil
+import struct
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, BinaryIO, NamedTuple
+
+import kaldi_native_io
+import numpy as np
+
+from uoclust.arrays import Array
+from uoclust.errors import InputError
+from uoclust.io.pipes import spool_entry
+from uoclust.io.tables import read_table
+
+MAX_VALUES = 2**30
+MAX_COLUMNS = 2**16
+_ROW_SLACK = 3  # Kaldi clips a range whose last row is at most rows + 2
+_PLAIN_TYPES = {b"FM": "<f4", b"DM": "<f8", b"FV": "<f4", b"DV": "<f8"}
+_ENTRY = re.compile(r"(.*?)(?:\[([\d:, ]*)\])?")
+_KEY = re.compile(rb"\s*([^\s\0]{1,4096})[ \t]")
+_TEXT_START = re.compile(rb"\s*\[")
+_TEXT_MATRIX = re.compile(rb"\s*\[[ \t\r]*\n")
+_SPECIFIER = re.compile(r"(?:\w{1,3},)*(ark|scp)(?:,\w{1,3})*:(.*)", re.DOTALL)
+
+
+class _Header(NamedTuple):
+    tag: bytes
+    shape: tuple[int, ...]
+    body: int
+    end: int
+
+
+def _header(data: mmap.mmap, offset: int) -> _Header:
+    if offset + 2 > len(data):
+        raise InputError("the archive ends before this entry; it is truncated, so compute it again")
+    if data[offset : offset + 2] != b"\0B":
+        if not _TEXT_START.match(data, offset):
+            raise InputError(f"no Kaldi matrix or vector at byte {offset}; the scp may belong to another archive")
+        if (end := data.find(b"]", offset)) < 0:
+            raise InputError("a text entry has no closing ']'; the archive is truncated, so compute it again")
+        return _Header(b"text", (), offset, end + 1)
+    tag = data[offset + 2 : offset + 6].partition(b" ")[0]
+    start = offset + 3 + len(tag)
+    if tag not in _PLAIN_TYPES and tag not in (b"CM", b"CM2", b"CM3"):
+        raise InputError(f"the object at byte {offset} is not a float matrix or vector")
+    layout = "<8xii" if tag.startswith(b"C") else "<xixi" if tag.endswith(b"M") else "<xi"
+    body = start + struct.calcsize(layout)
+    if body > len(data):
+        raise InputError("the archive ends inside a header; it is truncated, so compute it again")
+    shape = struct.unpack_from(layout, data, start)
+    values = shape[0] * shape[1] if len(shape) == 2 else shape[0]
+    if min(shape) < 0 or values > MAX_VALUES or (len(shape) == 2 and shape[1] > MAX_COLUMNS):
+        raise InputError(
+            f"the header claims a size of {shape}, past the limit of {MAX_VALUES:,} values and {MAX_COLUMNS:,} "
+            "columns; the archive is probably damaged, so compute it again"
+        )
+    width = {b"CM": 1, b"CM3": 1, b"CM2": 2, b"FM": 4, b"FV": 4}.get(tag, 8)
+    end = body + values * width + (8 * shape[1] if tag == b"CM" else 0)
+    if end > len(data):
+        raise InputError(f"the header claims a size of {shape} but the archive is truncated; compute it again")
+    return _Header(tag, shape, body, end)
+
+
+def _map(path: str) -> mmap.mmap:
+    try:
+        with open(path, "rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError as error:
+        hint = "" if os.path.isabs(path) else " (relative paths start from the working directory, as in Kaldi)"
+        raise InputError(f"{path}: {error.strerror}{hint}") from None
+    except ValueError:
+        raise InputError(f"{path}: the file is empty; compute it again") from None
+
+
+def split_entry(entry: str) -> tuple[str, int, str | None]:
+    """An scp value as (file or command, offset, range)."""
+    selection = None
+    if entry.endswith("]") and (match := _ENTRY.fullmatch(entry)):
+        entry, selection = match.groups()
+    path, colon, offset = entry.rpartition(":")
+    return (path, int(offset), selection) if colon and offset.isdecimal() else (entry.strip(), 0, selection)
+
+
+def _select(values: Array, selection: str) -> Array:
+    """Apply a Kaldi range, which includes both ends."""
+    parts = selection.replace(" ", "").split(",")
+    for axis, part in enumerate(parts):
+        first, _, last = part.partition(":")
+        if part == ":" and axis < values.ndim:
+            continue
+        size = values.shape[axis] if axis < values.ndim else 0
+        limit = size + (_ROW_SLACK if axis == 0 else 0)
+        if not (first.isdecimal() and last.isdecimal() and int(first) <= int(last) < limit and int(first) < size):
+            raise InputError(f"the range [{selection}] does not fit an object of size {values.shape}")
+        values = values[(slice(None),) * axis + (slice(int(first), int(last) + 1),)]
+    return values
+
+
+class ArchiveReader:
+    """Reads scp values. It keeps the last file and the last object, since neighbouring entries share them."""
+
+    def __init__(self) -> None:
+        self._file: tuple[str, mmap.mmap] | None = None
+        self._object: tuple[tuple[str, int], Array] | None = None
+
+    def read(self, entry: str) -> Array:
+        path, offset, selection = split_entry(entry)
+        if self._object is None or self._object[0] != (path, offset):
+            if path.endswith("|"):
+                with spool_entry(path) as output:
+                    self._object = (path, offset), _decode(_map(output.name), output.name, 0)
+            else:
+                if self._file is None or self._file[0] != path:
+                    self._file = path, _map(path)
+                try:
+                    self._object = (path, offset), _decode(self._file[1], path, offset)
+                except InputError as error:
+                    raise InputError(f"{path}:{offset}: {error}") from None
+        return self._object[1] if selection is None else _select(self._object[1], selection)
+
+
+def _decode(data: mmap.mmap, path: str, offset: int) -> Array:
+    header = _header(data, offset)
+    if 0 in header.shape:
+        return np.zeros((0,) * len(header.shape), np.float32)
+    if header.tag in _PLAIN_TYPES:
+        return np.frombuffer(data[header.body : header.end], _PLAIN_TYPES[header.tag]).reshape(header.shape)
+    is_matrix = header.shape or _TEXT_MATRIX.match(data, offset)
+    kind = kaldi_native_io.FloatMatrix if is_matrix else kaldi_native_io.FloatVector
+    try:
+        return np.array(kind.read(f"{os.path.abspath(path)}:{offset}").numpy())
+    except RuntimeError as error:
+        raise InputError(f"malformed entry: {str(error).rpartition('[E]')[2].strip()[:200]}") from None
+
+
+def _index(path: str, name: str, table: dict[str, str]) -> str | None:
+    """Fill `table` with each key's place in an archive. Returns the damage that ended the scan early, if any."""
+    data, position, key = _map(path), 0, None
+    while match := _KEY.match(data, position):
+        key = match[1].decode("utf-8", "surrogateescape")
+        if key in table:
+            raise InputError(f"{name}: duplicate key {key}; keep one entry for it")
+        table[key] = f"{path}:{match.end()}"
+        try:
+            position = _header(data, match.end()).end
+        except InputError as error:
+            return f"{name}: {key}: {error}"
+    if data[position : position + 4096].strip():
+        return f"{name}: " + (f"damaged or truncated after the key {key}" if key else "not a Kaldi archive")
+    return None
+
+
+class Table:
+    """The entries of an scp file, an archive or an rspecifier, as scp values."""
+
+    def __init__(self, specifier: str) -> None:
+        self.name = specifier
+        self.entries: dict[str, str] = {}
+        self.damage: str | None = None
+        self.spooled: IO[bytes] | None = None
+        match = _SPECIFIER.fullmatch(specifier)
+        if match:
+            kind, path = match[1], match[2].strip()
+            if path.endswith("|"):
+                self.spooled = spool_entry(path)
+            elif path == "-":
+                self.spooled = tempfile.NamedTemporaryFile(prefix="uoclust-")  # noqa: SIM115
+                shutil.copyfileobj(sys.stdin.buffer, self.spooled)
+                self.spooled.flush()
+            if self.spooled:
+                path = self.spooled.name
+                if not os.path.getsize(path):
+                    raise InputError(f"{specifier}: nothing came out of it; run it by hand to see why")
+        else:
+            path = specifier
+            kind = "ark" if re.match(rb"\s*\S+[ \t]+(\0B|\[)", _map(path)) else "scp"
+        if kind == "ark":
+            self.damage = _index(path, specifier, self.entries)
+        else:
+            self.entries = read_table(Path(path), "KEY LOCATION...")
+        if not self.entries:
+            raise InputError(self.damage or f"{specifier}: the table is empty")
+
+    def identity(self) -> Iterable[str]:
+        """Its entries, for staleness checks. A temporary file counts by content, as its name differs in every job."""
+        if not self.spooled:
+            return self.entries.values()
+        with open(self.spooled.name, "rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+        return [content, *(entry for entry in self.entries.values() if not entry.startswith(self.spooled.name))]
+
+
+def write_entry(file: BinaryIO, key: str, values: Array) -> int:
+    """Append a float matrix or vector and return its scp offset. Unlike Kaldi's writer, a full disk raises at once."""
+    file.write(key.encode("utf-8", "surrogateescape") + b" ")
+    offset = file.tell()
+    sizes = b"".join(struct.pack("<bi", 4, size) for size in values.shape)
+    file.write((b"\0BFM " if values.ndim == 2 else b"\0BFV ") + sizes)
+    file.write(np.ascontiguousarray(values, "<f4").data)
+    return offset

@@ -1,0 +1,60 @@
+"""A plain folder of audio as a set of recordings with ids that are valid in Kaldi tables and RTTM."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections import Counter
+from pathlib import Path
+
+from uoclust.errors import InputError
+from uoclust.io.audio import Source, looks_like_audio
+
+AUDIO_SUFFIXES = frozenset(
+    "3gp aac aif aifc aiff amr au caf flac m4a m4b mka mkv mov mp3 mp4 oga ogg opus rf64 shn sph w64 wav wave webm "
+    "wma wv1 wv2".split()
+)
+_UNSAFE = re.compile(r"[^\w.+-]")
+
+
+def _is_audio(path: str) -> bool:
+    if os.path.basename(path).startswith("._"):  # macOS metadata, named after the file it describes
+        return False
+    if os.path.splitext(path)[1][1:].lower() in AUDIO_SUFFIXES:
+        return True
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False
+    with open(path, "rb") as file:
+        return looks_like_audio(file.read(12))
+
+
+def _unreadable(error: OSError) -> None:
+    raise InputError(f"{error.filename}: {error.strerror}; make the folder readable or move it away")
+
+
+def scan(folder: Path, ignore: Path | None = None) -> tuple[dict[str, Source], list[str]]:
+    """The recordings below `folder` by id, and the files that are not audio."""
+    root = os.path.abspath(folder)
+    seen = {os.path.realpath(ignore)} if ignore else set()
+    audio, strays = [], []
+    for directory, folders, names in os.walk(root, onerror=_unreadable, followlinks=True):
+        if (real := os.path.realpath(directory)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders.sort()
+        for name in sorted(names):
+            path = os.path.join(directory, name)
+            (audio if _is_audio(path) else strays).append(path[len(root) :].lstrip(os.sep))
+    plain = {path: _plain_id(path) for path in audio}
+    uses = Counter(plain.values())
+    recordings = {}
+    for path, key in plain.items():
+        suffix = "-" + hashlib.sha256(os.fsencode(path)).hexdigest()[:8] if uses[key] > 1 else ""
+        recordings[key + suffix] = Source(os.path.join(root, path))
+    return recordings, strays
+
+
+def _plain_id(path: str) -> str:
+    stem = unicodedata.normalize("NFC", os.path.splitext(path)[0])
+    return _UNSAFE.sub("_", stem.replace(os.sep, "-"))

@@ -1,0 +1,34 @@
+"""summary.json: how a directory of results came to be."""
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from uoclust import __version__
+from uoclust.errors import InputError
+
+FORMAT = 1
+
+
+def write_summary(directory: Path, arguments: argparse.Namespace, **facts: object) -> None:
+    versions = {"uoclust": __version__, "python": sys.version.split()[0]}
+    versions |= {name: sys.modules[name].__version__ for name in ("numpy", "scipy", "numba") if name in sys.modules}
+    given = {name: getattr(arguments, name, None) for name in ("source", "feats", "vectors", "channel", "known")}
+    origin = {"path": os.path.abspath(arguments.input), "working_directory": os.getcwd(), **given}
+    summary = {"format": FORMAT, "versions": versions, "input": origin, **facts}
+    (directory / "summary.json").write_text(json.dumps(summary, indent=2, default=str) + "\n")
+
+
+def read_summary(directory: Path) -> dict[str, Any]:
+    path = directory / "summary.json"
+    try:
+        summary = json.loads(path.read_bytes())
+        version = summary["format"]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is missing or damaged; give the OUT of a finished run") from None
+    if version != FORMAT:
+        raise InputError(f"{path} has format {version}, and this release reads {FORMAT}; upgrade uoclust")
+    return summary

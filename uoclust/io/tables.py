@@ -1,0 +1,111 @@
+"""Kaldi's text tables: one entry a line, key first."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from uoclust.errors import InputError, some
+
+
+class Segment(NamedTuple):
+    """Where an utterance lies. `end` None is the end of the recording; `channel` counts from 0."""
+
+    recording: str
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The numbered, stripped lines that are not blank. Bytes that are not UTF-8 survive a round trip."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            for number, line in enumerate(file, 1):
+                if "\0" in line:
+                    raise InputError(f"{path}:{number}: not plain text (binary or UTF-16); save it as UTF-8")
+                if line := line.strip():
+                    yield number, line
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from None
+
+
+def read_table(path: Path, form: str = "KEY VALUE...") -> dict[str, str]:
+    """Each key with the rest of its line. `form` names the fields: `[X]` may be absent and `X...` may be many."""
+    names = form.split()
+    fewest = sum(not name.startswith("[") for name in names)
+    most = math.inf if "..." in form else len(names)
+    table: dict[str, str] = {}
+    repeated = {}
+    for number, line in read_lines(path):
+        fields = line.split(None, len(names))
+        if not fewest <= len(fields) <= most:
+            raise InputError(f"{path}:{number}: expected '{form}' but found '{line[:80]}'")
+        if fields[0] in table:
+            repeated[fields[0]] = number
+        table[fields[0]] = line[len(fields[0]) :].lstrip()
+    if repeated:
+        raise InputError(f"{path}:{min(repeated.values())}: duplicate keys {some(repeated)}; keep one line for each")
+    return table
+
+
+def read_utt2spk(path: Path) -> dict[str, str]:
+    table = read_table(path, "UTTERANCE SPEAKER")
+    if not table:
+        raise InputError(f"{path}: the file is empty; it needs lines of 'UTTERANCE SPEAKER'")
+    return table
+
+
+def parse_number(text: str, where: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{where}: '{text}' is not a number; write it like 1.25")
+    return value
+
+
+def parse_segment(fields: str, where: str) -> Segment:
+    recording, first, last, *channel = fields.split()
+    start, end = parse_number(first, where), parse_number(last, where)
+    if start < 0 or (end <= start and end != -1):
+        raise InputError(f"{where}: times {first} {last} must satisfy 0 <= start < end (or end = -1)")
+    if channel and not channel[0].isdecimal():
+        raise InputError(f"{where}: channel '{channel[0]}' must be a whole number, counted from 0")
+    return Segment(recording, start, None if end == -1 else end, int(channel[0]) if channel else None)
+
+
+SEGMENTS_FORM = "UTTERANCE RECORDING START END [CHANNEL]"
+
+
+def read_segments(path: Path) -> dict[str, Segment]:
+    return {key: parse_segment(fields, f"{path}: {key}") for key, fields in read_table(path, SEGMENTS_FORM).items()}
+
+
+def format_segment(segment: Segment) -> str:
+    channel = "" if segment.channel is None else f" {segment.channel}"
+    return f"{segment.recording} {segment.start:.10g} {-1 if segment.end is None else segment.end:.10g}{channel}"
+
+
+def byte_order(key: str) -> bytes:
+    """Sort key that agrees with `LC_ALL=C sort`."""
+    return key.encode("utf-8", "surrogateescape")
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", errors="surrogateescape") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def write_table(path: Path, table: Mapping[str, object]) -> None:
+    write_lines(path, (f"{key} {table[key]}".rstrip() for key in sorted(table, key=byte_order)))
+
+
+def write_speaker_tables(directory: Path, utt2spk: Mapping[str, str]) -> None:
+    """Write utt2spk and the spk2utt that matches it."""
+    members: dict[str, list[str]] = {}
+    for utterance in sorted(utt2spk, key=byte_order):
+        members.setdefault(utt2spk[utterance], []).append(utterance)
+    write_table(directory / "utt2spk", utt2spk)
+    write_table(directory / "spk2utt", {speaker: " ".join(keys) for speaker, keys in members.items()})

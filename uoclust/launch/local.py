@@ -1,0 +1,35 @@
+"""Jobs on this machine, like Kaldi's run.pl."""
+
+import contextlib
+import os
+import signal
+import subprocess
+
+from uoclust.launch.request import Request
+
+_CLOSING = "Ended (code $status) at $(date), elapsed time $SECONDS seconds"
+
+
+def run(request: Request) -> dict[int, int]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    at_once = request.count("max_jobs_run", max(1, cores // request.count("num_threads", 1)))
+    waiting, statuses = list(reversed(request.jobs)), {}
+    running: dict[int, tuple[int, subprocess.Popen[bytes]]] = {}
+    try:
+        while waiting or running:
+            if waiting and len(running) < at_once:
+                job = waiting.pop()
+                # A group for each job, so that cancelling reaches every stage of its pipeline.
+                process = subprocess.Popen(["bash", "-c", request.script(job, _CLOSING)], process_group=0)
+                running[process.pid] = job, process
+                continue
+            pid, status = os.wait()
+            if pid in running:
+                job, process = running.pop(pid)
+                statuses[job] = process.returncode = os.waitstatus_to_exitcode(status)
+    finally:
+        for pid, (_, process) in running.items():
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(pid, signal.SIGTERM)
+            process.wait()
+    return statuses

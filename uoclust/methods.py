@@ -1,0 +1,46 @@
+"""The table of methods. Each is a module with `summarise(speech, options)` and `cluster(summary, options, ...)`."""
+
+from collections.abc import Hashable, Mapping
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uoclust import options
+from uoclust.errors import InputError
+from uoclust.results import Clustering
+from uoclust.runner import Runner
+from uoclust.speech import Speech
+
+
+class Method(NamedTuple):
+    module: str
+    options: type[options.Options]
+    description: str
+    source: str = "feats"  # what it reads when a data directory has both features and audio
+    takes_vectors: bool = False
+
+    def summarise(self, speech: Speech, settings: options.Options) -> Any:
+        """What the method keeps of each of `speech.keys`."""
+        settings.validate()
+        settings.check_count(len(speech.keys))
+        if speech.has_vectors and not self.takes_vectors:
+            raise InputError("this method models frames and cannot use vectors; leave --method at its default")
+        return import_module(f"uoclust.models.{self.module}").summarise(speech, settings)
+
+    def cluster(
+        self, summary: Any, keys: list[str], settings: options.Options, runner: Runner, known: Mapping[str, Hashable]
+    ) -> Clustering:
+        """`known` maps some of the keys to speakers, who are kept whole and apart."""
+        numbers: dict[Hashable, int] = {}
+        indices = np.array([numbers.setdefault(known[key], len(numbers)) if key in known else -1 for key in keys])
+        settings.check_count(len(indices), len(numbers), int((indices >= 0).sum()))
+        module = import_module(f"uoclust.models.{self.module}")
+        return module.cluster(summary, settings, runner, indices if numbers else None)
+
+
+METHODS = {
+    "dpmm": Method("dpmm", options.DpmmOptions, "the utterance-oriented DPMM, at the paper's settings"),
+    "bic": Method("bic", options.BicOptions, "agglomerative merging of full-covariance Gaussians"),
+}
+DEFAULT_METHOD = "dpmm"

@@ -1,0 +1,1 @@
+"""Speaker models and the clustering methods built on them."""

@@ -1,0 +1,63 @@
+"""The utterance-oriented Dirichlet process mixture: one diagonal Gaussian for each speaker."""
+
+import math
+
+import numpy as np
+
+from uoclust.arrays import Array
+from uoclust.engine.chain import Schedule, lead_within_bounds, run_chains, sample
+from uoclust.engine.partition import Partition, anchor_known, as_items
+from uoclust.engine.priors import PartitionPrior, chinese_restaurant, finite_dirichlet
+from uoclust.features.paper import PaperFeatures
+from uoclust.models.normal_gamma import NormalGamma
+from uoclust.moments import Standardiser, diagonal_moments
+from uoclust.options import DpmmOptions
+from uoclust.results import Clustering, Run
+from uoclust.runner import Runner
+from uoclust.speech import Speech
+
+FREE_SWEEPS = 20
+
+
+def summarise(speech: Speech, options: DpmmOptions) -> Array:
+    front_end = PaperFeatures()
+    return speech.reduce("moments", lambda clip: diagonal_moments(clip.frames(front_end))).rows
+
+
+def _split(moments: Array) -> tuple[Array, Array, Array]:
+    means, scatters = np.split(moments[:, 1:], 2, axis=1)
+    return moments[:, 0], means, scatters
+
+
+def statistics(moments: Array, standardiser: Standardiser) -> Array:
+    """Eqs. 15, 18 and 19, in units where the prior's mean is 0 and its variance 1."""
+    counts, means, scatters = _split(moments)
+    means, counts = standardiser.apply(means), counts[:, None]
+    squares = scatters[:, standardiser.varying] * standardiser.gain**2 + counts * means**2
+    return np.hstack([counts, counts * means, squares])
+
+
+def speaker_model(dimensions: int, options: DpmmOptions) -> NormalGamma:
+    eta = options.variance_strength
+    return NormalGamma.of(options.mean_strength, eta, np.full((1, dimensions), eta))
+
+
+def partition_prior(utterances: int, options: DpmmOptions) -> PartitionPrior:
+    if speakers := options.num_speakers:
+        return finite_dirichlet(options.log_concentration - math.log(speakers), speakers, utterances)
+    return chinese_restaurant(options.log_concentration, utterances).bounded(*options.bounds)
+
+
+def cluster(moments: Array, options: DpmmOptions, runner: Runner, known: Array | None = None) -> Clustering:
+    rows = statistics(moments, Standardiser.of(*_split(moments)))
+    model, prior = speaker_model(rows.shape[1] // 2, options), partition_prior(len(rows), options)
+    items, item_of = anchor_known(as_items(rows), known)
+    schedule = Schedule(options.sweeps, options.split_merge, options.anneal, options.keep_samples)
+
+    def one_chain(rng: np.random.Generator) -> Run:
+        partition = Partition(model, items, prior)
+        if options.bounds != (1, math.inf):
+            lead_within_bounds(partition, rng, FREE_SWEEPS)
+        return sample(partition, schedule, rng, runner)
+
+    return run_chains(one_chain, options.chains, options.seed, runner).expanded(item_of)

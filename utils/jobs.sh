@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Running commands through $cmd. The caller sets cmd, nj and num_threads.
+
+# Sets `escaped` to the arguments, spelt so that they reach the job unchanged. Launchers join their arguments, replace
+# the job variable wherever it occurs and hand the result to bash, so anything unusual is written in hexadecimal.
+escape_for_launcher() {
+  local LC_ALL=C word spelt index
+  escaped=()
+  for word; do
+    if [[ $word =~ ^[A-Za-z0-9_./=:,+-]+$ && $word != *JOB* ]]; then
+      escaped+=("$word")
+      continue
+    fi
+    spelt=
+    for ((index = 0; index < ${#word}; index++)); do
+      if [[ ${word:index:1} == [A-IK-Za-z0-9_./=:,+-] ]]; then
+        spelt+=${word:index:1}
+      else
+        printf -v spelt '%s\\x%02x' "$spelt" $(($(printf %d "'${word:index:1}") & 255))
+      fi
+    done
+    escaped+=("\$'$spelt'")
+  done
+}
+
+# launch ARGUMENT...: call $cmd, whose value may carry options of its own.
+# shellcheck disable=SC2154
+launch() {
+  local launcher
+  read -r -a launcher <<<"$cmd"
+  [ -x "$cmd" ] && launcher=("$cmd")
+  if ! PATH=$PATH:$uoclust_root/utils command -v "${launcher[0]:-}" >/dev/null; then
+    echo "$0: cannot find the launcher '$cmd'; check --cmd and path.sh" >&2
+    return 1
+  fi
+  [ "$num_threads" = 1 ] || launcher+=(--num-threads "$num_threads")
+  PATH=$PATH:$uoclust_root/utils "${launcher[@]}" "$@"
+}
+
+# fan_out LOG_DIR PROGRAM ARGUMENT...: run a uoclust program with its parallel phases spread over $cmd.
+# With --plan, the program does its serial work and then names the next phase with parts left, or finishes.
+# shellcheck disable=SC2154
+fan_out() {
+  local logs=$1 variable=JOB plan phase parts jobs finished=' '
+  shift
+  while [[ $logs == *$variable* ]]; do variable+=X; done
+  escape_for_launcher "$@"
+  while true; do
+    plan=$("$@" --plan) || return
+    [ -n "$plan" ] || return 0
+    read -r phase parts <<<"$plan"
+    if [[ $finished == *" $phase "* ]]; then
+      echo "$0: the jobs of '$phase' left no usable results. They need this directory on a shared file system," \
+        "and input that is the same each time it is read." >&2
+      return 1
+    fi
+    jobs=$((parts < nj ? parts : nj))
+    launch "$variable=1:$jobs" "$logs/$phase.$variable.log" \
+      "${escaped[@]}" --threads "$num_threads" --share "$phase" "$variable" "$jobs" || return
+    finished+="$phase "
+  done
+}

@@ -1,0 +1,12 @@
+# shellcheck shell=bash
+# Sets uoclust_root, python, and the array uoclust that runs the command, from this file's own place: in someone
+# else's recipe, steps/, utils/ and path.sh are Kaldi's.
+uoclust_root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+python=${UOCLUST_PYTHON:-$uoclust_root/.venv/bin/python}
+[ -n "${UOCLUST_PYTHON:-}" ] || [ -x "$python" ] || python=python3
+if ! python=$(command -v "$python"); then
+  echo "$0: no Python found; run $uoclust_root/install.sh, or set UOCLUST_PYTHON" >&2
+  exit 1
+fi
+# shellcheck disable=SC2034
+uoclust=("$python" "$uoclust_root/utils/main.py")

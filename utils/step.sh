@@ -1,0 +1,85 @@
+# shellcheck shell=bash
+# What every step shares. A step sets `command` (of uoclust), `operands` and `example`, then sources this file, which
+# leaves the operands in "$@", the last of them in `out`, and the command's own options in the array `options`.
+# shellcheck source=utils/locate.sh
+. "$(dirname "${BASH_SOURCE[0]}")/locate.sh"
+# shellcheck source=utils/jobs.sh
+. "$uoclust_root/utils/jobs.sh"
+
+# The caller's path.sh gives the programs in its pipes and its launchers. It may set any variable, so only what it
+# exports is taken.
+if [ -f ./path.sh ]; then
+  # shellcheck source=/dev/null
+  exported=$(set --; . ./path.sh >&2; export -p) || exit
+  eval "$exported" 2>/dev/null
+fi
+set -euo pipefail
+
+nj=4 cmd=run_local.sh num_threads=1 options=()
+
+# shellcheck disable=SC2154
+usage() {
+  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
+  cat <<EOF
+
+Usage: $0 [options] $operands
+ e.g.: $0 $example
+
+  --nj N             parallel jobs (default: $nj); results do not depend on it
+  --cmd CMD          the launcher, with its options (default: $cmd)
+  --num-threads N    threads in each job (default: $num_threads)
+
+Other options go to the command below. Each takes a value here: write --skip-bad true.
+
+EOF
+  "${uoclust[@]}" "$command" --help
+}
+
+fail() {
+  echo "$0: $*" >&2
+  exit 1
+}
+
+while [[ ${1:-} == -* ]]; do
+  case $1 in
+    -h | --help) usage; exit 0 ;;
+    *=*) fail "write '${1%%=*} ${1#*=}', with a space, as in Kaldi's scripts" ;;
+  esac
+  [ $# -ge 2 ] || fail "$1 needs a value"
+  case $1:$2 in
+    --nj:*) nj=$2 ;;
+    --cmd:*) cmd=$2 ;;
+    --num-threads:*) num_threads=$2 ;;
+    *:true) options+=("${1//_/-}") ;;
+    *:false | *:) ;;
+    *) options+=("${1//_/-}=$2") ;;
+  esac
+  shift 2
+done
+[[ $nj =~ ^[1-9][0-9]{0,5}$ && $num_threads =~ ^[1-9][0-9]*$ ]] || fail "--nj and --num-threads must be 1 or more"
+[ -n "$cmd" ] || fail "--cmd is empty; source cmd.sh first"
+if [ $# -ne "$(wc -w <<<"$operands")" ]; then
+  usage >&2
+  fail "expected $operands after the options, but got $# arguments"
+fi
+out=${!#}
+
+run_step() {
+  fan_out "$out/log" "${uoclust[@]}" "$command" ${options[@]+"${options[@]}"} "$@"
+}
+
+# For steps with nothing to split: one job, whose printed result becomes the file OUT/$1.
+run_single_job() {
+  local name=$1 variable=JOB
+  shift
+  while [[ $out == *$variable* ]]; do variable+=X; done
+  escape_for_launcher "$out/.$name.tmp"
+  local scratch=${escaped[0]}
+  escape_for_launcher "${uoclust[@]}" "$command" ${options[@]+"${options[@]}"} "$@"
+  if ! launch "$variable=1" "$out/log/$name.log" "${escaped[@]}" '>' "$scratch"; then
+    rm -f "$out/.$name.tmp"
+    return 1
+  fi
+  mv "$out/.$name.tmp" "$out/$name"
+  cat "$out/$name"
+}
