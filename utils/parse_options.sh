@@ -22,7 +22,7 @@ while [[ ${1:-} == -* ]]; do
     -h | --help)
       sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
       echo; echo "Options, with their defaults:"
-      sed -n -e '/parse_options\.sh/q; /^[a-z_]*=/{s/^/  --/; s/=/ /; :dash' -e 's/^\(  --[a-z-]*\)_/\1-/; t dash' -e 'p;}' "$0"
+      sed -n -e '/^here=/q; /^[a-z_]*=/{s/^/  --/; s/=/ /; :dash' -e 's/^\(  --[a-z-]*\)_/\1-/; t dash' -e 'p;}' "$0"
       exit 0
       ;;
     *=*) parse_fail "write '${1%%=*} ${1#*=}', with a space" ;;

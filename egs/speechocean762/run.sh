@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# The UO-DPMM paper's experiment on speechocean762 (OpenSLR 101), an open corpus of short read utterances.
+# Usage: run.sh [options] /path/to/speechocean762
+stage=0
+stop_stage=9
+nj=4
+cmd=                      # default: train_cmd, from cmd.sh
+dir=                      # where data/ and exp/ go; default: beside this script
+seeds=100
+dpmm_conf=conf/dpmm.conf  # relative to this script
+here=$(dirname "$(readlink -f "$0")")
+# shellcheck source=local/recipe.sh
+. "$here/../../local/recipe.sh"
+
+if at_stage 0 "Draw sets shaped like the paper's Eval. 1 and Eval. 2"; then
+  prepare
+fi
+
+if at_stage 1 "Compute the papers' features"; then
+  for set in eval1 eval2; do step make_feats "$dir/data/$set" "$dir/data/${set}_feats"; done
+fi
+
+if at_stage 2 "Table 2 of the UO-DPMM paper"; then
+  protocol dpmm "$dpmm_conf" --seeds "$seeds" "$dir/data/eval1_feats" "$dir/data/eval2_feats"
+fi

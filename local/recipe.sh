@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# What every run.sh shares. It sets `here` and its options' defaults, then sources this file, which parses the options,
+# makes `dir` and `corpus` (the operand, if any) absolute, and moves into the recipe's directory.
+set -euo pipefail
+# shellcheck source=utils/parse_options.sh disable=SC2154
+. "$here/../../utils/parse_options.sh"
+[[ $stage =~ ^[0-9]+$ && $stop_stage =~ ^[0-9]+$ ]] || parse_fail "--stage and --stop-stage must be whole numbers"
+[[ $nj =~ ^[1-9][0-9]*$ ]] || parse_fail "--nj must be 1 or more"
+[ $# -le 1 ] || parse_fail "options come before the corpus; see --help"
+
+absolute() {
+  case $1 in
+    '' | /*) printf %s "$1" ;;
+    *) printf %s "$started_in/$1" ;;
+  esac
+}
+started_in=$PWD
+corpus=$(absolute "${1:-}")
+dir=$(absolute "${dir:-$here}")
+cd "$here"
+# shellcheck source=/dev/null
+. ./path.sh
+# shellcheck source=/dev/null
+. ./cmd.sh
+# shellcheck source=utils/locate.sh
+. "$UOCLUST_ROOT/utils/locate.sh"
+# shellcheck source=utils/jobs.sh
+. "$UOCLUST_ROOT/utils/jobs.sh"
+# shellcheck disable=SC2154
+cmd=${cmd:-$train_cmd}
+# shellcheck disable=SC2034
+num_threads=1
+
+# at_stage N TITLE: whether stage N is to run; announces it if so.
+at_stage() {
+  (($1 >= stage && $1 <= stop_stage)) && printf '\n== Stage %s: %s\n' "$1" "$2"
+}
+
+# step NAME ARGUMENT...: one of steps/, with the recipe's job settings.
+step() {
+  "$UOCLUST_ROOT/steps/$1.sh" --nj "$nj" --cmd "$cmd" "${@:2}"
+}
+
+# prepare ARGUMENT...: turn the corpus into data directories, by the recipe's local/prepare.py.
+prepare() {
+  [ -n "$corpus" ] || parse_fail "give the path of the corpus; see --help"
+  "$python" local/prepare.py "$corpus" "$dir/data" "$@"
+}
+
+# protocol NAME CONF ARGUMENT...: one of the papers' experiments, spread over $cmd. Prints its table.
+protocol() {
+  fan_out "$dir/exp/$1/log" "$python" "$UOCLUST_ROOT/local/$1_protocol.py" --out "$dir/exp/$1" "@$2" "${@:3}"
+  cat "$dir/exp/$1/RESULTS.md"
+}

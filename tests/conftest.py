@@ -1,0 +1,79 @@
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from support import make_audio_folder
+
+from uoclust import cli
+
+os.environ["UOCLUST_PYTHON"] = sys.executable
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("UOCLUST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped, which UOCLUST_NO_SKIPS forbids: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def speech_root():
+    if not os.environ.get("UOCLUST_SPEECH"):
+        pytest.skip("UOCLUST_SPEECH does not name the evaluation speech")
+    return Path(os.environ["UOCLUST_SPEECH"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def real(speech_root, tmp_path_factory):
+    """real(name) unpacks a set or a corpus of the evaluation speech."""
+    destination = tmp_path_factory.mktemp("speech")
+
+    @cache
+    def unpack(name):
+        subprocess.run([sys.executable, speech_root / "unpack.py", destination, name], check=True, capture_output=True)
+        return destination / name
+
+    return unpack
+
+
+@pytest.fixture(scope="session")
+def kaldi():
+    """kaldi(command) runs a shell command that uses Kaldi's programs."""
+    if not shutil.which("compute-mfcc-feats"):
+        pytest.skip("Kaldi's programs are not on PATH")
+
+    def run(command, cwd=None):
+        done = subprocess.run(["bash", "-o", "pipefail", "-c", command], cwd=cwd, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def uoclust(capfd, monkeypatch):
+    """Run the command in this process. It must succeed or, given `error`, fail with that in its message."""
+
+    def run(*arguments, error=None):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["uoclust", *map(str, arguments)])
+        status = cli.main()
+        out, err = capfd.readouterr()
+        assert status == (1 if error else 0), err
+        for text in [error] if isinstance(error, str) else error or ():
+            assert text in err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def voices(tmp_path_factory):
+    """A read-only folder of 3 synthetic voices x 4 utterances, named VOICE-TAKE.wav."""
+    return make_audio_folder(tmp_path_factory.mktemp("voices"), 3, 4)

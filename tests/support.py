@@ -1,0 +1,121 @@
+"""Test data and plain oracles."""
+
+import itertools
+import json
+import math
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy.special import gammaln, softmax
+
+from egs.demo.local.synthesise import Voice
+from uoclust import score
+from uoclust.arrays import first_seen_order
+from uoclust.io.archives import ArchiveReader, Table, write_entry
+from uoclust.io.tables import read_table, write_table
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def shell(*arguments, status=0, **options):
+    done = subprocess.run(list(map(str, arguments)), capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def make_audio_folder(folder, speakers, each, seed=0):
+    rng = np.random.default_rng(seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    for index in range(speakers):
+        voice = Voice.nth(index, speakers, rng)
+        for take in range(each):
+            soundfile.write(folder / f"v{index}-{take}.wav", voice.utterance(rng), 16000, "PCM_16")
+    return folder
+
+
+def gaussian_speakers(speakers=4, each=6, frames=150, size=6, seed=0):
+    """Well-separated utterances, and who spoke them."""
+    rng = np.random.default_rng(seed)
+    truth, centres = rng.permutation(np.repeat(range(speakers), each)), rng.normal(0, 4, (speakers, size))
+    return [(centres[who] + rng.normal(size=(frames, size))).astype(np.float32) for who in truth], truth
+
+
+def write_archive(stem, entries):
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    with stem.with_suffix(".ark").open("wb") as file:
+        index = {key: f"{file.name}:{write_entry(file, key, values)}" for key, values in entries.items()}
+    write_table(stem.with_suffix(".scp"), index)
+    return stem.with_suffix(".scp")
+
+
+def make_feats_dir(directory, **shape):
+    utterances, truth = gaussian_speakers(**shape)
+    keys = [f"u{index:03d}" for index in range(len(truth))]
+    write_archive(directory / "feats", dict(zip(keys, utterances, strict=True)))
+    return dict(zip(keys, map(str, truth), strict=True))
+
+
+def read_all(specifier):
+    table, reader = Table(str(specifier)), ArchiveReader()
+    assert table.damage is None
+    return {key: reader.read(entry) for key, entry in table.entries.items()}
+
+
+def summary(out):
+    return json.loads((out / "summary.json").read_text())
+
+
+def scored(reference, out):
+    return score(reference if isinstance(reference, dict) else read_table(reference), read_table(out / "utt2spk"))
+
+
+def snapshot(directory):
+    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+def log_evidence(frames, xi, eta, mean, scale):
+    """The Normal-Gamma marginal likelihood, straight from the frames."""
+    n = len(frames)
+    posterior_mean = (xi * mean + frames.sum(0)) / (xi + n)
+    posterior_scale = scale + (frames**2).sum(0) + xi * mean**2 - (xi + n) * posterior_mean**2
+    terms = -n / 2 * math.log(math.pi) + math.log(xi / (xi + n)) / 2 + gammaln((eta + n) / 2) - gammaln(eta / 2)
+    return np.sum(terms + eta / 2 * np.log(scale) - (eta + n) / 2 * np.log(posterior_scale))
+
+
+def log_dirichlet_multinomial(counts, weights):
+    weights = np.broadcast_to(weights, len(counts))
+    return gammaln(weights.sum()) - gammaln(weights.sum() + sum(counts)) + (gammaln(weights + counts) - gammaln(weights)).sum()
+
+
+def partitions(count):
+    every = itertools.product(*(range(index + 1) for index in range(count)))
+    return [labels for labels in every if tuple(first_seen_order(np.array(labels))) == labels]
+
+
+def log_crp(labels, concentration):
+    """The product of the seating probabilities."""
+    return sum(
+        math.log((labels[:index].count(label) or concentration) / (index + concentration))
+        for index, label in enumerate(labels)
+    )
+
+
+def log_finite(labels, speakers, weight):
+    counts = np.bincount(labels, minlength=speakers)
+    if len(counts) > speakers:
+        return -np.inf
+    return math.log(math.perm(speakers, max(labels) + 1)) + log_dirichlet_multinomial(counts, weight)
+
+
+def distance_from(log_joints, samples):
+    """Total variation between the sampled partitions and the posterior given by {partition: log joint}."""
+    exact = dict(zip(log_joints, softmax(list(log_joints.values())), strict=True))
+    assert max(exact.values()) < 0.5, "a posterior this peaked would prove little"
+    seen = Counter()
+    for labels, count in Counter(map(tuple, np.asarray(samples).tolist())).items():
+        seen[tuple(first_seen_order(np.array(labels)))] += count / len(samples)
+    return sum(abs(seen[labels] - exact.get(labels, 0)) for labels in {*seen, *exact}) / 2
