@@ -28,8 +28,8 @@ CLUSTERS, K_VALUE, SECONDS = 0, 3, 4
 class LabelledSet:
     """A data directory whose utt2spk is the truth."""
 
-    def __init__(self, directory: Path) -> None:
-        self.corpus = read_corpus(directory)
+    def __init__(self, directory: Path, feats: str | None) -> None:
+        self.name, self.corpus = directory.name, read_corpus(directory, feats=feats)
         speakers = read_utt2spk(directory / "utt2spk")
         self.truth = [speakers[key] for key in self.corpus.segments]
 
@@ -88,11 +88,12 @@ def conduct(parser: Parser, experiment: Experiment, files: Sequence[str] = ()) -
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--seeds", type=inputs.positive, required=True)
     parser.add_argument("sets", type=Path, nargs="+", help="data directories with features and true speakers")
+    parser.add_argument("--feats", help="one scp for all the sets, in place of their own")
     inputs.add_job_arguments(parser)
     arguments = parser.parse_args()
 
     def run() -> None:
-        sets = [LabelledSet(directory) for directory in arguments.sets]
+        sets = [LabelledSet(directory, arguments.feats) for directory in arguments.sets]
         contents = [getattr(arguments, name).read_bytes() for name in files]
         work = inputs.new_work(arguments, arguments.out / ".work", lambda: ([each.identity for each in sets], contents))
         with inputs.doing_share(work):

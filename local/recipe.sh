@@ -1,8 +1,8 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # What every run.sh shares. It sets `here` and its options' defaults, then sources this file, which parses the options,
 # makes `dir` and `corpus` (the operand, if any) absolute, and moves into the recipe's directory.
 set -euo pipefail
-# shellcheck source=utils/parse_options.sh disable=SC2154
+# shellcheck source=utils/parse_options.sh
 . "$here/../../utils/parse_options.sh"
 [[ $stage =~ ^[0-9]+$ && $stop_stage =~ ^[0-9]+$ ]] || parse_fail "--stage and --stop-stage must be whole numbers"
 [[ $nj =~ ^[1-9][0-9]*$ ]] || parse_fail "--nj must be 1 or more"
@@ -23,10 +23,9 @@ cd "$here"
 # shellcheck source=/dev/null
 . ./cmd.sh
 # shellcheck source=utils/locate.sh
-. "$UOCLUST_ROOT/utils/locate.sh"
+. "$here/../../utils/locate.sh"
 # shellcheck source=utils/jobs.sh
-. "$UOCLUST_ROOT/utils/jobs.sh"
-# shellcheck disable=SC2154
+. "$uoclust_root/utils/jobs.sh"
 cmd=${cmd:-$train_cmd}
 # shellcheck disable=SC2034
 num_threads=1
@@ -38,17 +37,25 @@ at_stage() {
 
 # step NAME ARGUMENT...: one of steps/, with the recipe's job settings.
 step() {
-  "$UOCLUST_ROOT/steps/$1.sh" --nj "$nj" --cmd "$cmd" "${@:2}"
+  "$uoclust_root/steps/$1.sh" --nj "$nj" --cmd "$cmd" "${@:2}"
 }
 
-# prepare ARGUMENT...: turn the corpus into data directories, by the recipe's local/prepare.py.
+# prepare: turn the corpus into data directories, by the recipe's local/prepare.py.
 prepare() {
   [ -n "$corpus" ] || parse_fail "give the path of the corpus; see --help"
-  "$python" local/prepare.py "$corpus" "$dir/data" "$@"
+  "$python" local/prepare.py "$corpus" "$dir/data"
 }
 
-# protocol NAME CONF ARGUMENT...: one of the papers' experiments, spread over $cmd. Prints its table.
+# mogmm_table UBM_DATA SET_ARGUMENT...: train the UBM that conf/mogmm.conf asks for, and run the second paper's protocol.
+mogmm_table() {
+  # shellcheck source=/dev/null
+  . conf/mogmm.conf
+  step train_ubm --components "$components" "$1" "$dir/exp/ubm"
+  protocol mogmm --ubm "$dir/exp/ubm/ubm.npz" "${@:2}"
+}
+
+# protocol NAME ARGUMENT...: one of the papers' experiments, spread over $cmd. Prints its table.
 protocol() {
-  fan_out "$dir/exp/$1/log" "$python" "$UOCLUST_ROOT/local/$1_protocol.py" --out "$dir/exp/$1" "@$2" "${@:3}"
+  fan_out "$dir/exp/$1/log" "$python" "$uoclust_root/local/$1_protocol.py" --out "$dir/exp/$1" "${@:2}"
   cat "$dir/exp/$1/RESULTS.md"
 }

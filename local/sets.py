@@ -1,7 +1,9 @@
 """Evaluation sets: drawing them from a corpus, and writing them as data directories."""
 
 import argparse
+import os
 import random
+import shutil
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import NamedTuple
 from uoclust.cli import guarded
 from uoclust.errors import InputError
 from uoclust.io.atomic import publishing
+from uoclust.io.audio import Recording, Source
 from uoclust.io.datadir import DataDirectory, wav_scp_path
 from uoclust.io.tables import Segment, format_segment
 
@@ -43,6 +46,32 @@ def draw(pool: Sets, speakers: int, each: int | None, rng: random.Random) -> lis
     return [utterance for group in chosen for utterance in (rng.sample(group, each) if each else group)]
 
 
+# Table 1 of the MoGMM paper: speakers, and utterances of each (None: all).
+CSJ_SHAPES = {"csj1": (10, 5), "csj2": (10, 10), "csj3": (10, 20), "csj4": (10, None), "csj5": (20, None)}
+COMBINATIONS = 5
+SHORTEST, LONGEST = 5.0, 10.0
+UBM_SPEAKERS, UBM_UTTERANCES = 144, 1152  # the size of the paper's UBM set
+
+
+def csj_shaped_sets(utterances: Iterable[Utterance]) -> Sets:
+    """Every shape in each combination of speakers, `all` for their union, and `ubm` from other speakers."""
+    rng, pool = random.Random(0), by_speaker(utterances)
+    aside = rng.sample(list(pool), min(UBM_SPEAKERS, len(pool) // 4))
+    background = [utterance for speaker in aside for utterance in pool.pop(speaker)]
+    sets: Sets = {}
+    for name, (speakers, each) in CSJ_SHAPES.items():
+        # The sets of all utterances are meant to be the large ones, so they take speakers with 20 or more too.
+        able = pool if each else {speaker: own for speaker, own in pool.items() if len(own) >= 20}
+        try:
+            sets |= {f"sets/{name}-{n + 1}": draw(able, speakers, each, rng) for n in range(COMBINATIONS)}
+        except InputError as error:
+            if not sets:
+                raise
+            print(f"prepare: warning: {name} is left out: {error}", file=sys.stderr)
+    union = sorted({utterance for drawn in sets.values() for utterance in drawn})
+    return sets | {"all": union, "ubm": rng.sample(background, min(UBM_UTTERANCES, len(background)))}
+
+
 def write_set(utterances: list[Utterance], directory: Path) -> None:
     """Its utt2spk holds the true speakers, which only scoring reads."""
     tables: dict[str, dict[str, str]] = {"utt2spk": {}, "wav.scp": {}}
@@ -56,6 +85,16 @@ def write_set(utterances: list[Utterance], directory: Path) -> None:
         DataDirectory(tables).write(scratch)
 
 
+def files_below(root: Path) -> list[Path]:
+    walk = os.walk(root.absolute(), followlinks=True)
+    return sorted(Path(folder, name) for folder, _, names in walk for name in names if not name.startswith("._"))
+
+
+def seconds_of(path: Path) -> float:
+    with Recording(Source(str(path))) as recording:
+        return recording.length / recording.rate
+
+
 def prepare(make_sets: Callable[[Path], Sets]) -> None:
     """The body of a recipe's local/prepare.py."""
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
@@ -66,7 +105,10 @@ def prepare(make_sets: Callable[[Path], Sets]) -> None:
     def run() -> None:
         if not arguments.corpus.is_dir():
             raise InputError(f"{arguments.corpus} is not a directory; give the root of the corpus")
-        for name, utterances in make_sets(arguments.corpus).items():
+        sets = make_sets(arguments.corpus)
+        for earlier in arguments.data.glob("sets/csj[1-5]-[1-5]"):
+            shutil.rmtree(earlier)
+        for name, utterances in sets.items():
             write_set(utterances, arguments.data / name)
             print(f"{name}: {len(by_speaker(utterances))} speakers, {len(utterances)} utterances")
 

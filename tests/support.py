@@ -88,7 +88,11 @@ def log_evidence(frames, xi, eta, mean, scale):
 
 def log_dirichlet_multinomial(counts, weights):
     weights = np.broadcast_to(weights, len(counts))
-    return gammaln(weights.sum()) - gammaln(weights.sum() + sum(counts)) + (gammaln(weights + counts) - gammaln(weights)).sum()
+    return (
+        gammaln(weights.sum())
+        - gammaln(weights.sum() + sum(counts))
+        + (gammaln(weights + counts) - gammaln(weights)).sum()
+    )
 
 
 def partitions(count):
@@ -119,3 +123,7 @@ def distance_from(log_joints, samples):
     for labels, count in Counter(map(tuple, np.asarray(samples).tolist())).items():
         seen[tuple(first_seen_order(np.array(labels)))] += count / len(samples)
     return sum(abs(seen[labels] - exact.get(labels, 0)) for labels in {*seen, *exact}) / 2
+
+
+def table_rows(text, method):
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if f"| {method} |" in line]

@@ -4,14 +4,16 @@ import soundfile
 from sklearn.base import clone
 from support import gaussian_speakers
 
-from uoclust import BIC, DPMM, InputError, score
+from uoclust import BIC, DPMM, DPMoGMM, InputError, score
 from uoclust.io.tables import read_table
 
-COUNTING = [DPMM, BIC]
+COUNTING = [DPMM, BIC, DPMoGMM]
 
 
 @pytest.mark.parametrize("kind", COUNTING)
-@pytest.mark.parametrize(("fewest", "most", "expected"), [(7, None, 7), (None, 2, 2), (3, 3, 3), (2, 9, 4), (24, 24, 24)])
+@pytest.mark.parametrize(
+    ("fewest", "most", "expected"), [(7, None, 7), (None, 2, 2), (3, 3, 3), (2, 9, 4), (24, 24, 24)]
+)
 def test_bounds_on_the_count_are_honoured(kind, fewest, most, expected):
     utterances, truth = gaussian_speakers(frames=400)
     model = kind(min_speakers=fewest, max_speakers=most).fit(utterances)

@@ -8,6 +8,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "DPMM": "estimators",
     "BIC": "estimators",
+    "MoGMMGibbs": "estimators",
+    "MoGMMVB": "estimators",
+    "DPMoGMM": "estimators",
     "InputError": "errors",
     "score": "scoring",
 }

@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Everything but "no infinities" and "no NaNs": impossible states have log probability -inf.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
 # Hot loops allocate nothing, and reference counting their arguments would cost more than their arithmetic.
-IN_PLACE = {**_OPTIONS, "_nrt": False}
+IN_PLACE: Any = {**_OPTIONS, "_nrt": False}
 _CONFIG_LOCK = threading.Lock()
 
 
@@ -35,7 +35,8 @@ def _cache_directory() -> str | None:
         if b"uoclust.compiled" in (source := path.read_bytes()):
             digest.update(source)
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for root in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), package / "__pycache__", Path(user_cache, "uoclust"))):
+    roots = os.environ.get("NUMBA_CACHE_DIR"), f"{package}/__pycache__", f"{user_cache}/uoclust"
+    for root in filter(None, roots):
         directory = Path(root, "kernels-" + digest.hexdigest()[:16])
         with contextlib.suppress(OSError):
             directory.mkdir(parents=True, exist_ok=True)
@@ -61,7 +62,8 @@ def kernel(function: Function, variant: str = "") -> Function:
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call; it is cached as part of them."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **IN_PLACE)(function))
+    options: Any = IN_PLACE | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def specialises(generic: Callable[..., Any], model: type) -> Callable[[Function], Function]:

@@ -78,3 +78,21 @@ class BIC(options.BicOptions, _Estimator):
     """Agglomerative clustering by the Bayesian information criterion."""
 
     method = "bic"
+
+
+class MoGMMGibbs(options.MogmmGibbsOptions, _Estimator):
+    """A mixture of `num_speakers` GMMs, by collapsed Gibbs sampling."""
+
+    method = "mogmm-gibbs"
+
+
+class MoGMMVB(options.MogmmVbOptions, _Estimator):
+    """A mixture of `num_speakers` GMMs, by variational Bayes."""
+
+    method = "mogmm-vb"
+
+
+class DPMoGMM(options.DpMogmmOptions, _Estimator):
+    """A Dirichlet process mixture of GMMs."""
+
+    method = "dp-mogmm"

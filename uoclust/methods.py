@@ -8,6 +8,7 @@ import numpy as np
 
 from uoclust import options
 from uoclust.errors import InputError
+from uoclust.options import Options
 from uoclust.results import Clustering
 from uoclust.runner import Runner
 from uoclust.speech import Speech
@@ -15,12 +16,12 @@ from uoclust.speech import Speech
 
 class Method(NamedTuple):
     module: str
-    options: type[options.Options]
+    options: type[Options]
     description: str
     source: str = "feats"  # what it reads when a data directory has both features and audio
     takes_vectors: bool = False
 
-    def summarise(self, speech: Speech, settings: options.Options) -> Any:
+    def summarise(self, speech: Speech, settings: Options) -> Any:
         """What the method keeps of each of `speech.keys`."""
         settings.validate()
         settings.check_count(len(speech.keys))
@@ -29,7 +30,7 @@ class Method(NamedTuple):
         return import_module(f"uoclust.models.{self.module}").summarise(speech, settings)
 
     def cluster(
-        self, summary: Any, keys: list[str], settings: options.Options, runner: Runner, known: Mapping[str, Hashable]
+        self, summary: Any, keys: list[str], settings: Options, runner: Runner, known: Mapping[str, Hashable]
     ) -> Clustering:
         """`known` maps some of the keys to speakers, who are kept whole and apart."""
         numbers: dict[Hashable, int] = {}
@@ -42,5 +43,8 @@ class Method(NamedTuple):
 METHODS = {
     "dpmm": Method("dpmm", options.DpmmOptions, "the utterance-oriented DPMM, at the paper's settings"),
     "bic": Method("bic", options.BicOptions, "agglomerative merging of full-covariance Gaussians"),
+    "mogmm-gibbs": Method("mogmm_gibbs", options.MogmmGibbsOptions, "a finite mixture of GMMs, by collapsed Gibbs"),
+    "mogmm-vb": Method("mogmm_vb", options.MogmmVbOptions, "a finite mixture of GMMs, by variational Bayes"),
+    "dp-mogmm": Method("dp_mogmm", options.DpMogmmOptions, "a Dirichlet process mixture of GMMs"),
 }
 DEFAULT_METHOD = "dpmm"

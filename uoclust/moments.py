@@ -14,6 +14,12 @@ def diagonal_moments(frames: Array) -> Array:
     return np.concatenate([[len(frames)], mean, np.einsum("td,td->d", centred, centred)])
 
 
+def split_moments(moments: Array) -> tuple[Array, Array, Array]:
+    """The three parts of rows of `diagonal_moments`."""
+    means, scatters = np.split(moments[:, 1:], 2, axis=1)
+    return moments[:, 0], means, scatters
+
+
 def full_moments(frames: Array) -> Array:
     """[count, means, the scatter matrix's lower triangle by rows]."""
     mean = frames.mean(axis=0, dtype=np.float64)
@@ -32,6 +38,11 @@ class Standardiser(NamedTuple):
         mean = counts @ means / counts.sum()
         variance = (scatters.sum(axis=0) + counts @ np.square(means - mean)) / counts.sum()
         return cls(mean, np.sqrt(variance))
+
+    @classmethod
+    def of_frames(cls, frames: Array) -> "Standardiser":
+        blocks = np.array([diagonal_moments(frames[start : start + 4096]) for start in range(0, len(frames), 4096)])
+        return cls.of(*split_moments(blocks))
 
     @property
     def varying(self) -> Array:

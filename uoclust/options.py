@@ -101,6 +101,72 @@ class DpmmOptions(SamplerOptions):
     chains: int = _chains(1)
 
 
+def _weight_strength(default: float) -> Any:
+    return option(default, "the weight of the prior on component weights, in frames", least=1e-6)
+
+
+def _components(default: int) -> Any:
+    return option(default, "Gaussians in each speaker's mixture, unless --ubm decides", least=1, most=2048)
+
+
+@dataclass(kw_only=True, eq=False)
+class MixtureOptions(Options):
+    """What the methods of the second paper share."""
+
+    ubm: Path | str | None = option(None, "a model from `uoclust ubm` as the prior; else one is trained on INPUT", Path)
+    components: int = _components(8)
+    mean_strength: float = _mean_strength(1.0)
+    variance_strength: float = _variance_strength(1.0)
+    weight_strength: float = _weight_strength(1.0)
+
+
+@dataclass(kw_only=True, eq=False)
+class FiniteMixtureOptions(MixtureOptions):
+    count_is_ceiling = True
+
+    start: str = option("supervectors", "K-means on 'supervectors', or the 'paper' start: means, random frame labels")
+
+    def validate(self) -> None:
+        super().validate()
+        if not self.num_speakers:
+            raise InputError("the finite mixtures need --num-speakers; dp-mogmm estimates the count")
+        if self.start not in ("supervectors", "paper"):
+            raise InputError(f"--start must be supervectors or paper, not {self.start!r}")
+
+    def check_count(self, utterances: int, known_speakers: int = 0, known_utterances: int = 0) -> None:
+        super().check_count(utterances, known_speakers, known_utterances)
+        if self.bounds[1] > utterances:
+            raise InputError(f"cannot start {self.num_speakers} speakers from {utterances} utterances; ask for fewer")
+
+
+@dataclass(kw_only=True, eq=False)
+class MogmmGibbsOptions(FiniteMixtureOptions, SamplerOptions):
+    sweeps: int = _sweeps(50)
+    split_merge: int = _split_merge(0)
+    chains: int = _chains(1)
+
+
+@dataclass(kw_only=True, eq=False)
+class MogmmVbOptions(FiniteMixtureOptions):
+    iterations: int = option(100, "the most iterations in each start", least=1, most=1e7)
+    tolerance: float = option(1e-4, "stop when the free energy gains less than this for each frame", least=0)
+    chains: int = _chains(2)
+    keep_samples: int = option(0, "", least=0)
+
+
+@dataclass(kw_only=True, eq=False)
+class DpMogmmOptions(MixtureOptions, SamplerOptions):
+    components: int = _components(32)
+    mean_strength: float = _mean_strength(5.0)
+    variance_strength: float = _variance_strength(1000.0)
+    weight_strength: float = _weight_strength(100.0)
+    log_concentration: float = _log_concentration(-60.0)
+    max_frames: int = option(200, "use at most this many evenly spaced frames of each utterance", least=1)
+    sweeps: int = _sweeps(10)
+    split_merge: int = _split_merge(100)
+    chains: int = _chains(1)
+
+
 @dataclass(kw_only=True, eq=False)
 class BicOptions(Options):
     alpha: float = option(1.3, "weight of the BIC penalty; higher gives fewer clusters", least=0)

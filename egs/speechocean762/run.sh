@@ -21,5 +21,5 @@ if at_stage 1 "Compute the papers' features"; then
 fi
 
 if at_stage 2 "Table 2 of the UO-DPMM paper"; then
-  protocol dpmm "$dpmm_conf" --seeds "$seeds" "$dir/data/eval1_feats" "$dir/data/eval2_feats"
+  protocol dpmm "@$dpmm_conf" --seeds "$seeds" "$dir/data/eval1_feats" "$dir/data/eval2_feats"
 fi

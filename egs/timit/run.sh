@@ -6,7 +6,8 @@ stop_stage=9
 nj=4
 cmd=                      # default: train_cmd, from cmd.sh
 dir=                      # where data/ and exp/ go; default: beside this script
-seeds=100
+seeds=100                 # of the first paper
+mogmm_seeds=50            # of the second
 dpmm_conf=conf/dpmm.conf  # relative to this script
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=local/recipe.sh
@@ -21,5 +22,9 @@ if at_stage 1 "Compute the papers' features"; then
 fi
 
 if at_stage 2 "Table 2 of the UO-DPMM paper"; then
-  protocol dpmm "$dpmm_conf" --seeds "$seeds" "$dir/data/eval1_feats" "$dir/data/eval2_feats"
+  protocol dpmm "@$dpmm_conf" --seeds "$seeds" "$dir/data/eval1_feats" "$dir/data/eval2_feats"
+fi
+
+if at_stage 3 "The TIMIT row of the MoGMM paper's Table 2, with a UBM from Eval. 2"; then
+  mogmm_table "$dir/data/eval2_feats" --seeds "$mogmm_seeds" "$dir/data/eval1_feats"
 fi

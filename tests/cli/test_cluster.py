@@ -100,7 +100,9 @@ def test_a_bad_archive_leaves_the_earlier_output_intact(damage, data, uoclust, t
     uoclust("cluster", data[0], tmp_path / "out", "--method", "dpmm")
     before = snapshot(tmp_path / "out")
     DAMAGE[damage][0](data[0] / "feats.ark")
-    uoclust("cluster", data[0], tmp_path / "out", "--method", "dpmm", error=["utterance u0", "feats.ark", DAMAGE[damage][1]])
+    uoclust(
+        "cluster", data[0], tmp_path / "out", "--method", "dpmm", error=["utterance u0", "feats.ark", DAMAGE[damage][1]]
+    )
     assert snapshot(tmp_path / "out") == before
 
 

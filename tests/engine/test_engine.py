@@ -14,7 +14,9 @@ from uoclust.runner import Runner
 XI, ETA, SCALE = 0.7, 3.0, np.array([1.5, 2.5])
 MODEL = NormalGamma.of(XI, ETA, SCALE[None])
 RNG = np.random.default_rng(3)
-SIX = [RNG.normal(centre, 1, (length, 2)) for centre, length in zip([-1, -1, 0, 0, 1, 1], [2, 3, 2, 4, 3, 2], strict=True)]
+SIX = [
+    RNG.normal(centre, 1, (length, 2)) for centre, length in zip([-1, -1, 0, 0, 1, 1], [2, 3, 2, 4, 3, 2], strict=True)
+]
 
 
 def items_of(utterances):

@@ -32,7 +32,9 @@ def test_mfcc_matches_kaldi_native_fbank(length, snip_edges):
     oracle.accept_waveform(16000, NOISE[:length].tolist())
     oracle.input_finished()
     expected = np.reshape([oracle.get_frame(index) for index in range(oracle.num_frames_ready)], (-1, 13))
-    np.testing.assert_allclose(KaldiFeatures(MfccConfig(dither=0, snip_edges=snip_edges))(NOISE[:length]), expected, atol=1e-3)
+    np.testing.assert_allclose(
+        KaldiFeatures(MfccConfig(dither=0, snip_edges=snip_edges))(NOISE[:length]), expected, atol=1e-3
+    )
 
 
 def test_dither_has_kaldis_level_and_repeats():
@@ -75,7 +77,9 @@ def test_features_are_within_1e_3_of_kaldis(kind, options, kaldi, recordings, uo
         np.testing.assert_allclose(features, theirs[key], atol=1e-3)
 
 
-@pytest.mark.parametrize("options", ["", "--vad-energy-threshold=7.5 --vad-frames-context=2 --vad-proportion-threshold=0.6"])
+@pytest.mark.parametrize(
+    "options", ["", "--vad-energy-threshold=7.5 --vad-frames-context=2 --vad-proportion-threshold=0.6"]
+)
 def test_vad_is_kaldis(options, kaldi, recordings, uoclust, tmp_path):
     (tmp_path / "conf").write_text("\n".join(options.split()))
     uoclust("features", recordings, tmp_path / "feats")
@@ -94,7 +98,9 @@ def test_kaldi_io_reads_our_features(voices, uoclust, tmp_path):
 
 
 def test_config_as_people_type_it(tmp_path):
-    (tmp_path / "conf").write_bytes(b"\xef\xbb\xbf# note\r\n\r\n  --Num_Ceps=7\t# why\r\n--snip-edges=F\r\n--htk-compat")
+    (tmp_path / "conf").write_bytes(
+        b"\xef\xbb\xbf# note\r\n\r\n  --Num_Ceps=7\t# why\r\n--snip-edges=F\r\n--htk-compat"
+    )
     assert read_config(tmp_path / "conf", MfccConfig) == MfccConfig(num_ceps=7, snip_edges=False, htk_compat=True)
 
 

@@ -10,7 +10,23 @@ LAUNCHER = ROOT / "utils/run_local.sh"
 
 
 def test_every_occurrence_is_replaced_and_escaped_operators_act_in_the_job(tmp_path):
-    shell(LAUNCHER, "--mem", "2G", "N=2:3", "--gpu", "0", "log/N.log", "echo", "a  b", "N-N", "|", "cat", ">", "N.txt", cwd=tmp_path)
+    shell(
+        LAUNCHER,
+        "--mem",
+        "2G",
+        "N=2:3",
+        "--gpu",
+        "0",
+        "log/N.log",
+        "echo",
+        "a  b",
+        "N-N",
+        "|",
+        "cat",
+        ">",
+        "N.txt",
+        cwd=tmp_path,
+    )
     assert [(tmp_path / f"{job}.txt").read_text() for job in (2, 3)] == ["a  b 2-2\n", "a  b 3-3\n"]
     assert re.fullmatch(
         r'# echo "a  b" 3-3 \| cat > 3.txt\n# Started at .*\n#.*\n# Accounting: time=\d+ threads=1\n'
@@ -20,14 +36,34 @@ def test_every_occurrence_is_replaced_and_escaped_operators_act_in_the_job(tmp_p
 
 
 def test_a_failure_is_counted_and_the_other_jobs_still_run(tmp_path):
-    arguments = "--max-jobs-run 1 JOB=1:3 JOB.log touch JOB.ran ; [ JOB != 1 ] || exit 7".split()
+    arguments = [
+        "--max-jobs-run",
+        "1",
+        "JOB=1:3",
+        "JOB.log",
+        "touch",
+        "JOB.ran",
+        ";",
+        "[",
+        "JOB",
+        "!=",
+        "1",
+        "]",
+        "||",
+        "exit",
+        "7",
+    ]
     assert "1 / 3 failed, log is in 1.log" in shell(LAUNCHER, *arguments, cwd=tmp_path, status=1).stderr
     assert "(code 7)" in (tmp_path / "1.log").read_text()
     assert len(list(tmp_path.glob("*.ran"))) == 3
 
 
 def test_max_jobs_run_is_a_limit(tmp_path):
-    shell(LAUNCHER, *"--max-jobs-run 1 JOB=1:4 JOB.log mkdir lock && sleep 0.05 && rmdir lock".split(), cwd=tmp_path)
+    shell(
+        LAUNCHER,
+        *["--max-jobs-run", "1", "JOB=1:4", "JOB.log", "mkdir", "lock", "&&", "sleep", "0.05", "&&", "rmdir", "lock"],
+        cwd=tmp_path,
+    )
 
 
 @pytest.mark.parametrize(
@@ -39,7 +75,9 @@ def test_misuse(arguments, message, tmp_path):
 
 
 def test_termination_cancels_the_jobs(tmp_path):
-    process = subprocess.Popen([LAUNCHER, *"x.log touch begun ; sleep 1 ; touch late".split()], cwd=tmp_path)
+    process = subprocess.Popen(
+        [LAUNCHER, *["x.log", "touch", "begun", ";", "sleep", "1", ";", "touch", "late"]], cwd=tmp_path
+    )
     while not (tmp_path / "begun").exists():
         assert process.poll() is None
         time.sleep(0.01)

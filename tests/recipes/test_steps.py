@@ -48,7 +48,10 @@ def test_features_follow_a_change_of_options(voices, tmp_path):
 
 def test_a_failed_job_fails_the_step_with_its_cause(voices, tmp_path):
     (tmp_path / "wav.scp").write_text(f"a {voices / 'v0-0.wav'}\nb gone.wav\n")
-    assert "utterance b: gone.wav: No such file" in shell(STEPS / "make_feats.sh", ".", "out", cwd=tmp_path, status=1).stderr
+    assert (
+        "utterance b: gone.wav: No such file"
+        in shell(STEPS / "make_feats.sh", ".", "out", cwd=tmp_path, status=1).stderr
+    )
     assert not (tmp_path / "out/feats.scp").exists()
     shell(STEPS / "make_feats.sh", "--skip-bad", "true", ".", "out", cwd=tmp_path)
     assert list(read_table(tmp_path / "out/wav.scp")) == ["a"]

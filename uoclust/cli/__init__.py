@@ -16,6 +16,7 @@ COMMANDS = {
     "features": "compute features, into a new data directory",
     "vad": "mark the frames of speech, into a new data directory",
     "stats": "reduce utterances to a method's statistics, for cluster --stats-dir",
+    "ubm": "train a universal background model, the prior of the GMM methods",
     "rttm": "write RTTM from an utt2spk",
 }
 
@@ -46,7 +47,7 @@ def guarded(program: str, action: Callable[[], int | None]) -> int:
     return 1
 
 
-def _run(argv: list[str]) -> int | None:
+def run(argv: list[str]) -> int | None:
     parser = argparse.ArgumentParser(prog="uoclust", description="Cluster unlabelled speech by speaker.")
     parser.add_argument("--version", action="version", version=f"uoclust {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -65,4 +66,4 @@ def main() -> int:
     argv = sys.argv[1:]
     if argv[:1] == ["launch"]:  # the `$cmd` protocol has a syntax of its own; the scripts in utils/ call this
         return guarded("uoclust", lambda: import_module("uoclust.launch").main(argv[1], argv[2:]))
-    return guarded("uoclust", lambda: _run(argv))
+    return guarded("uoclust", lambda: run(argv))

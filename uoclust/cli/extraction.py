@@ -49,7 +49,9 @@ def extract(
         entries = [(index + 1, *entry) for index, part in enumerate(parts) for entry in part["entries"].tolist()]
         by_key = dict(zip(speech.keys, entries, strict=True))
         tables = tables.subset(by_key)
-        tables.tables[f"{name}.scp"] = {key: f"{archives}/{ark}.ark:{offset}" for key, (ark, offset, _) in by_key.items()}
+        tables.tables[f"{name}.scp"] = {
+            key: f"{archives}/{ark}.ark:{offset}" for key, (ark, offset, _) in by_key.items()
+        }
         rows = {key: entry[2] for key, entry in by_key.items()}
         finish(tables, rows, dict(zip(speech.keys, speech.seconds.tolist(), strict=True)))
         with publishing(out, earlier) as scratch:

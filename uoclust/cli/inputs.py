@@ -60,7 +60,9 @@ def add_input_arguments(parser: argparse.ArgumentParser, sources: tuple[str, ...
 
 
 def add_rttm_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rttm-channel", type=token, default="1", metavar="C", help="RTTM's channel field (default: 1)")
+    parser.add_argument(
+        "--rttm-channel", type=token, default="1", metavar="C", help="RTTM's channel field (default: 1)"
+    )
 
 
 def open_corpus(arguments: argparse.Namespace, source: str) -> Corpus:
@@ -83,7 +85,14 @@ def open_corpus(arguments: argparse.Namespace, source: str) -> Corpus:
     return corpus
 
 
-def new_work(arguments: argparse.Namespace, directory: Path, identity: Callable[[], object], keep: bool = False) -> Work:
+def check_summary_owner(out: Path, product: str) -> None:
+    if (out / "summary.json").exists() and not (out / product).exists():
+        raise InputError(f"{out} holds another command's results, whose summary.json would be lost; choose another OUT")
+
+
+def new_work(
+    arguments: argparse.Namespace, directory: Path, identity: Callable[[], object], keep: bool = False
+) -> Work:
     share = Share() if arguments.plan else None
     if arguments.share:
         share = Share(arguments.share[0], int(arguments.share[1]), int(arguments.share[2]))

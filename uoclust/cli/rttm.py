@@ -41,7 +41,9 @@ def run(arguments: argparse.Namespace) -> None:
         if any(segment.end is None and key not in corpus.durations for key, segment in corpus.segments.items()):
             speech.reduce("durations", _measure)
         with publishing(arguments.out) as scratch:
-            write_rttm(scratch / "rttm", outputs.turns(outputs.timed_segments(speech), speakers, arguments.rttm_channel))
+            write_rttm(
+                scratch / "rttm", outputs.turns(outputs.timed_segments(speech), speakers, arguments.rttm_channel)
+            )
         if left_out := missing | speech.skipped.keys():
             inputs.warn(f"no line for {some(left_out)}")
         inputs.tell(arguments, f"{len(speech.keys)} turns: {arguments.out / 'rttm'}")

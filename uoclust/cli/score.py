@@ -21,7 +21,9 @@ def run(arguments: argparse.Namespace) -> None:
     tables = [read_utt2spk(path) for path in paths]
     for index in (0, 1):
         if (extra := tables[index].keys() - tables[1 - index].keys()) and not arguments.common:
-            raise InputError(f"{paths[index]} has {some(extra)}, which {paths[1 - index]} lacks; --common scores the rest")
+            raise InputError(
+                f"{paths[index]} has {some(extra)}, which {paths[1 - index]} lacks; --common scores the rest"
+            )
     keys = [key for key in tables[0] if key in tables[1]]
     if not keys:
         raise InputError(f"{paths[0]} and {paths[1]} have no utterance in common; check the ids")

@@ -27,7 +27,7 @@ Step = Callable[[float], None]
 
 
 def lead_within_bounds(partition: Partition, rng: np.random.Generator, free_sweeps: int = 0) -> None:
-    """Let the count go where it likes, then raise the walls slowly, so that the cheapest splits or merges come first."""
+    """Let the count go where it likes, then raise the walls slowly, so the cheapest splits or merges come first."""
     steepness, sweep = 0.0, 0
     while sweep < free_sweeps or not partition.prior.allows(partition.clusters):
         steepness = 0.0 if sweep < free_sweeps else 1.3 * steepness + 1

@@ -1,7 +1,6 @@
 """A partition of items under a speaker model and a prior, with the moves that change it."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,7 @@ from uoclust.engine import gibbs, split_merge
 from uoclust.engine.priors import PartitionPrior
 from uoclust.engine.table import ANCHORS, CLUSTERS, MODEL_COLUMNS, UTTERANCES, Table, rescore
 
-
-@cache
-def _compiled(function: Callable[..., None], model: type) -> Callable[..., None]:
-    return kernel(function, model.__name__)
+_KERNELS: dict[object, Callable[..., None]] = {}
 
 
 def as_items(statistics: Array) -> Array:
@@ -53,7 +49,7 @@ class Partition:
         labels = first_seen_order(labels).astype(np.int64)
         # There is a slot for every item, but the pages of `sums` that no cluster reaches are never touched.
         self.table = Table(
-            items=np.require(items, np.float64, "CW"),
+            items=np.require(items, np.float64, ["C", "W"]),
             alone=np.zeros(count),
             labels=labels,
             sums=np.zeros((count + 1, columns)),
@@ -66,7 +62,7 @@ class Partition:
             size_offset=float(prior.size_offset),
             zero=np.zeros(columns),
         )
-        self._memory = gibbs.Memory.blank(count)
+        self.memory = gibbs.Memory.blank(count)
         self._scratch = split_merge.Scratch.blank(count, columns)
         self.rescore()
 
@@ -82,10 +78,15 @@ class Partition:
     def log_joint(self) -> float:
         return float(self.table.scores[self.table.slots[: self.clusters]].sum() + self.prior.by_count[self.clusters])
 
+    def compiled(self, function: Callable[..., None]) -> Callable[..., None]:
+        """The kernel of `function` for this kind of model."""
+        key = function, type(self.model)
+        return _KERNELS.get(key) or _KERNELS.setdefault(key, kernel(function, type(self.model).__name__))
+
     def rescore(self) -> None:
         """Call this after changing `table.items`."""
-        _compiled(rescore, type(self.model))(self.table, self.model)
-        self._memory.seen_at[:], self._memory.ceilings[:] = -1, -np.inf
+        self.compiled(rescore)(self.table, self.model)
+        self.memory.seen_at[:], self.memory.ceilings[:] = -1, -np.inf
 
     def set_walls(self, steepness: float) -> None:
         """How hard the bounds on the count push: 0 ignores them, and infinity needs a partition inside them."""
@@ -94,16 +95,16 @@ class Partition:
     def gibbs(self, rng: np.random.Generator, temperature: float = 1.0, order: Array | None = None) -> None:
         """Visit every item in random order, or those in `order`."""
         order = rng.permutation(len(self.table.items)) if order is None else order
-        sweep = _compiled(gibbs.sweep, type(self.model))
-        sweep(self.table, self._memory, self.model, order, rng.random(len(order)), float(temperature))
+        sweep = self.compiled(gibbs.sweep)
+        sweep(self.table, self.memory, self.model, order, rng.random(len(order)), float(temperature))
 
     def split_merge(self, rng: np.random.Generator, proposals: int, temperature: float = 1.0) -> None:
         if proposals:
-            propose = _compiled(split_merge.propose, type(self.model))
+            propose = self.compiled(split_merge.propose)
             propose(self.table, self._scratch, self.model, int(proposals), float(temperature), rng)
 
     def stay_probabilities(self, temperature: float = 1.0) -> Array:
         result = np.empty(len(self.table.items))
-        compute = _compiled(gibbs.stay_probabilities, type(self.model))
-        compute(self.table, self._memory, self.model, float(temperature), result)
+        compute = self.compiled(gibbs.stay_probabilities)
+        compute(self.table, self.memory, self.model, float(temperature), result)
         return result

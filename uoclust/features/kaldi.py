@@ -8,7 +8,7 @@ from uoclust.compiled import kernel
 from uoclust.errors import InputError
 from uoclust.features.config import FbankConfig, MelConfig, MfccConfig
 
-_EPSILON = np.finfo(np.float32).eps
+_EPSILON = float(np.finfo(np.float32).eps)
 _BLOCK = 128  # frames whose windows and spectra stay in the processor's cache
 _NOISE_LENGTH = 2**16
 
@@ -133,7 +133,7 @@ class KaldiFeatures:
         else:
             count, lead = (len(samples) + shift // 2) // shift, length // 2 - shift // 2
             samples = np.pad(samples, (max(lead, 0), length), "symmetric")[max(-lead, 0) :] if count else samples
-        samples = np.require(samples, np.float32, "CW")
+        samples = np.require(samples, np.float32, ["C", "W"])
         mel, energy = np.empty((count, config.num_mel_bins), np.float32), np.empty(count, np.float32)
         frames = np.zeros((min(count, _BLOCK) + 1, self._fft_size), np.float32)
         powers = np.empty((len(frames) - 1, len(self._filters)), np.float32)

@@ -77,7 +77,9 @@ class Recording(ExitStack):
                 self._sound.seek(first)
             block = self._sound.read(last - first, "int16" if is_16_bit else "float32", always_2d=True)
         except soundfile.SoundFileError as error:
-            raise InputError(f"{self.name}: cannot be decoded ({error}); it may be truncated, so copy it again") from None
+            raise InputError(
+                f"{self.name}: cannot be decoded ({error}); it may be truncated, so copy it again"
+            ) from None
         if len(block) < last - first and (self._length_is_exact or not len(block)):
             raise InputError(f"{self.name}: {_TRUNCATED}")
         if channel is None and self.channels > 1:
@@ -144,8 +146,8 @@ class Recording(ExitStack):
                 f"cannot be read ({reason.rstrip('.')}). M4A, MP4, WebM and shorten SPHERE need ffmpeg, which is not "
                 "on PATH; install it or convert the file to WAV"
             )
-        options = "ffmpeg -nostdin -v error -xerror -protocol_whitelist file -i".split()
-        output = "-map 0:a:0 -c:a pcm_f32be -f au -".split()
+        options = ["ffmpeg", "-nostdin", "-v", "error", "-xerror", "-protocol_whitelist", "file", "-i"]
+        output = ["-map", "0:a:0", "-c:a", "pcm_f32be", "-f", "au", "-"]
         return self.enter_context(spool([*options, f"file:{path}", *output], "not readable as audio: ffmpeg"))
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 from uoclust.errors import InputError
 from uoclust.io.audio import Source, looks_like_audio
 
-AUDIO_SUFFIXES = frozenset(
-    "3gp aac aif aifc aiff amr au caf flac m4a m4b mka mkv mov mp3 mp4 oga ogg opus rf64 shn sph w64 wav wave webm "
-    "wma wv1 wv2".split()
+_AUDIO_NAME = re.compile(
+    r"\.(3gp|aac|aif[cf]?|amr|au|caf|flac|m4[ab]|mk[av]|mov|mp[34]|og[ag]|opus|rf64|shn|sph|w64|wave?|webm|wma"
+    r"|wv[12])\Z",
+    re.IGNORECASE,
 )
 _UNSAFE = re.compile(r"[^\w.+-]")
 
@@ -20,7 +21,7 @@ _UNSAFE = re.compile(r"[^\w.+-]")
 def _is_audio(path: str) -> bool:
     if os.path.basename(path).startswith("._"):  # macOS metadata, named after the file it describes
         return False
-    if os.path.splitext(path)[1][1:].lower() in AUDIO_SUFFIXES:
+    if _AUDIO_NAME.search(path):
         return True
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return False
@@ -36,7 +37,8 @@ def scan(folder: Path, ignore: Path | None = None) -> tuple[dict[str, Source], l
     """The recordings below `folder` by id, and the files that are not audio."""
     root = os.path.abspath(folder)
     seen = {os.path.realpath(ignore)} if ignore else set()
-    audio, strays = [], []
+    audio: list[str] = []
+    strays: list[str] = []
     for directory, folders, names in os.walk(root, onerror=_unreadable, followlinks=True):
         if (real := os.path.realpath(directory)) in seen:
             folders.clear()

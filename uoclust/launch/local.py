@@ -12,7 +12,7 @@ _CLOSING = "Ended (code $status) at $(date), elapsed time $SECONDS seconds"
 
 def run(request: Request) -> dict[int, int]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    at_once = request.count("max_jobs_run", max(1, cores // request.count("num_threads", 1)))
+    at_once = request.number("max_jobs_run", max(1, cores // request.number("num_threads", 1)))
     waiting, statuses = list(reversed(request.jobs)), {}
     running: dict[int, tuple[int, subprocess.Popen[bytes]]] = {}
     try:

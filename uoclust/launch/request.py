@@ -50,7 +50,7 @@ class Request(NamedTuple):
             raise InputError(f"with several jobs the log's name, {words[0]}, must contain {variable}")
         return cls(options, flags, variable, jobs, words[0], " ".join(map(_quoted, words[1:])))
 
-    def count(self, name: str, default: int) -> int:
+    def number(self, name: str, default: int) -> int:
         text = self.options.get(name, str(default))
         if not text.isdecimal() or int(text) < 1:
             raise InputError(f"--{name.replace('_', '-')} must be a whole number from 1, not '{text}'")
@@ -70,7 +70,7 @@ class Request(NamedTuple):
 printf '# %s\\n' {shlex.quote(command)} "Started at $(date) on $HOSTNAME" ''
 bash -c {shlex.quote(command)}
 status=$?
-echo "# Accounting: time=$SECONDS threads={self.count("num_threads", 1)}"
+echo "# Accounting: time=$SECONDS threads={self.number("num_threads", 1)}"
 echo "# {closing}"
 exit $status
 """

@@ -10,7 +10,7 @@ from uoclust.engine.partition import Partition, anchor_known, as_items
 from uoclust.engine.priors import PartitionPrior, chinese_restaurant, finite_dirichlet
 from uoclust.features.paper import PaperFeatures
 from uoclust.models.normal_gamma import NormalGamma
-from uoclust.moments import Standardiser, diagonal_moments
+from uoclust.moments import Standardiser, diagonal_moments, split_moments
 from uoclust.options import DpmmOptions
 from uoclust.results import Clustering, Run
 from uoclust.runner import Runner
@@ -24,14 +24,9 @@ def summarise(speech: Speech, options: DpmmOptions) -> Array:
     return speech.reduce("moments", lambda clip: diagonal_moments(clip.frames(front_end))).rows
 
 
-def _split(moments: Array) -> tuple[Array, Array, Array]:
-    means, scatters = np.split(moments[:, 1:], 2, axis=1)
-    return moments[:, 0], means, scatters
-
-
 def statistics(moments: Array, standardiser: Standardiser) -> Array:
     """Eqs. 15, 18 and 19, in units where the prior's mean is 0 and its variance 1."""
-    counts, means, scatters = _split(moments)
+    counts, means, scatters = split_moments(moments)
     means, counts = standardiser.apply(means), counts[:, None]
     squares = scatters[:, standardiser.varying] * standardiser.gain**2 + counts * means**2
     return np.hstack([counts, counts * means, squares])
@@ -49,7 +44,7 @@ def partition_prior(utterances: int, options: DpmmOptions) -> PartitionPrior:
 
 
 def cluster(moments: Array, options: DpmmOptions, runner: Runner, known: Array | None = None) -> Clustering:
-    rows = statistics(moments, Standardiser.of(*_split(moments)))
+    rows = statistics(moments, Standardiser.of(*split_moments(moments)))
     model, prior = speaker_model(rows.shape[1] // 2, options), partition_prior(len(rows), options)
     items, item_of = anchor_known(as_items(rows), known)
     schedule = Schedule(options.sweeps, options.split_merge, options.anneal, options.keep_samples)

@@ -30,7 +30,7 @@ class Voice(NamedTuple):
 
     def syllable(self, formants: Array, rng: np.random.Generator) -> Array:
         length = int(rng.uniform(0.16, 0.26) * RATE)
-        pitch = self.pitch * np.linspace(*rng.uniform(0.9, 1.1, 2), length)
+        pitch = self.pitch * np.linspace(rng.uniform(0.9, 1.1), rng.uniform(0.9, 1.1), length)
         source = np.diff(np.floor(np.cumsum(pitch) / RATE), prepend=0) + rng.normal(0, 0.01, length)
         hertz = np.fft.rfftfreq(length, 1 / RATE)
         response = 10 ** (np.interp(hertz, np.linspace(0, RATE / 2, len(self.timbre)), self.timbre) / 20) + 0j

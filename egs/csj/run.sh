@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# The MoGMM paper's experiment on the Corpus of Spontaneous Japanese, in its usb, dvd or merl layout.
+# Usage: run.sh [options] /path/to/CSJ
+stage=0
+stop_stage=9
+nj=4
+cmd=    # default: train_cmd, from cmd.sh
+dir=    # where data/ and exp/ go; default: beside this script
+seeds=50
+timit=  # a TIMIT copy for the UBM, as in the paper; default: other CSJ speakers
+here=$(dirname "$(readlink -f "$0")")
+# shellcheck source=local/recipe.sh
+. "$here/../../local/recipe.sh"
+
+if at_stage 0 "Cut the lectures, and draw CSJ-1 to CSJ-5"; then
+  prepare
+fi
+
+if at_stage 1 "Compute the papers' features"; then
+  step make_feats "$dir/data/all" "$dir/data/all_feats"
+fi
+
+if at_stage 2 "Table 2 of the MoGMM paper"; then
+  background=$dir/data/ubm
+  if [ -n "$timit" ]; then
+    "$python" ../timit/local/prepare.py "$(absolute "$timit")" "$dir/data/timit"
+    background=$dir/data/timit/eval2
+  fi
+  mogmm_table "$background" --seeds "$seeds" --feats "$dir/data/all_feats/feats.scp" "$dir"/data/sets/*
+fi

@@ -1,0 +1,32 @@
+"""Models on disk: NumPy archives of plain arrays, each marked with its kind and format version. Never pickles."""
+
+import zipfile
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from uoclust.arrays import Part
+from uoclust.errors import InputError
+
+
+def save(file: BinaryIO | Path, kind: str, version: int, arrays: Part) -> None:
+    np.savez(file, allow_pickle=False, kind=np.array(kind), format=np.array(version), **arrays)
+
+
+def load(path: Path, kind: str, version: int, names: tuple[str, ...]) -> Part:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            arrays = {
+                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+            }
+        if arrays["kind"] != kind:
+            raise KeyError(kind)
+        if (found := int(arrays["format"])) == version:
+            return {name: arrays[name] for name in names}
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from None
+    except (zipfile.BadZipFile, KeyError, ValueError, EOFError):
+        raise InputError(f"{path} is damaged, or is not a uoclust {kind}") from None
+    raise InputError(f"{path} has format {found}, and this release reads {version}; upgrade uoclust")
