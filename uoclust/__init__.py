@@ -13,6 +13,7 @@ _HOMES = {
     "DPMoGMM": "estimators",
     "InputError": "errors",
     "score": "scoring",
+    "score_diarization": "diarization.scoring",
 }
 __all__ = list(_HOMES)
 

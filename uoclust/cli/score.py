@@ -1,35 +1,54 @@
-"""Print the cluster count, the purities ACP and ASP, their geometric mean K, and ARI and NMI."""
+"""For two utt2spk files, print the cluster count, the purities ACP and ASP, their geometric mean K, ARI and NMI.
+For two RTTM files, print DER with its parts, and JER, in percent."""
 
 import argparse
 import json
 from pathlib import Path
 
 from uoclust.errors import InputError, some
+from uoclust.io.rttm import is_rttm, read_rttm, read_uem
 from uoclust.io.tables import read_utt2spk
 from uoclust.scoring import score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("reference", type=Path, metavar="REF_UTT2SPK", help="the true speakers")
-    parser.add_argument("hypothesis", type=Path, metavar="HYP_UTT2SPK", help="the clustering")
-    parser.add_argument("--common", action="store_true", help="score the utterances in both, if the files differ")
+    parser.add_argument("reference", type=Path, metavar="REF", help="the true speakers: utt2spk or RTTM")
+    parser.add_argument("hypothesis", type=Path, metavar="HYP", help="the result, in the same form")
     parser.add_argument("--json", action="store_true", help="print JSON, at full precision")
+    parser.add_argument("--common", action="store_true", help="utt2spk: score the utterances in both, if they differ")
+    parser.add_argument(
+        "--collar", type=float, default=0.25, help="RTTM: seconds unscored on each side of a boundary (%(default)s)"
+    )
+    parser.add_argument("--score-overlap", action="store_true", help="RTTM: score overlapping speech too")
+    parser.add_argument("--uem", type=Path, help="RTTM: the regions to score")
 
 
-def run(arguments: argparse.Namespace) -> None:
-    paths = arguments.reference, arguments.hypothesis
+def _of_labels(paths: tuple[Path, Path], common: bool) -> dict[str, float]:
     tables = [read_utt2spk(path) for path in paths]
     for index in (0, 1):
-        if (extra := tables[index].keys() - tables[1 - index].keys()) and not arguments.common:
+        if (extra := tables[index].keys() - tables[1 - index].keys()) and not common:
             raise InputError(
                 f"{paths[index]} has {some(extra)}, which {paths[1 - index]} lacks; --common scores the rest"
             )
     keys = [key for key in tables[0] if key in tables[1]]
     if not keys:
         raise InputError(f"{paths[0]} and {paths[1]} have no utterance in common; check the ids")
-    scores = score([tables[0][key] for key in keys], [tables[1][key] for key in keys])._asdict()
+    return score([tables[0][key] for key in keys], [tables[1][key] for key in keys])._asdict()
+
+
+def run(arguments: argparse.Namespace) -> None:
+    paths, digits = (arguments.reference, arguments.hypothesis), 4
+    if is_rttm(paths[0]):
+        from uoclust.diarization.scoring import score_diarization
+
+        (reference, hypothesis), uem = map(read_rttm, paths), read_uem(arguments.uem) if arguments.uem else None
+        result = score_diarization(reference, hypothesis, uem, arguments.collar, arguments.score_overlap)
+        overlap = "scored" if arguments.score_overlap else "ignored"
+        scores, digits = {"collar": arguments.collar, "overlap": overlap, **result._asdict()}, 2
+    else:
+        scores = _of_labels(paths, arguments.common)
     if arguments.json:
         print(json.dumps(scores))
         return
     for name, value in scores.items():
-        print(f"{name.upper()} {value:.4f}" if isinstance(value, float) else f"{name} {value}")
+        print(name.upper() if len(name) <= 3 else name, f"{value:.{digits}f}" if isinstance(value, float) else value)
