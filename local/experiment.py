@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from uoclust.arrays import Array
-from uoclust.cli import guarded, inputs
+from uoclust.cli import guarded, inputs, values
 from uoclust.io.atomic import publishing
 from uoclust.io.corpus import read_corpus
 from uoclust.io.tables import read_utt2spk
@@ -86,7 +86,7 @@ class Parser(argparse.ArgumentParser):
 def conduct(parser: Parser, experiment: Experiment, files: Sequence[str] = ()) -> None:
     """The body of a protocol's program. `files` are the arguments that name files it reads."""
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--seeds", type=inputs.positive, required=True)
+    parser.add_argument("--seeds", type=values.positive, required=True)
     parser.add_argument("sets", type=Path, nargs="+", help="data directories with features and true speakers")
     parser.add_argument("--feats", help="one scp for all the sets, in place of their own")
     inputs.add_job_arguments(parser)

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uoclust.cli import guarded
-from uoclust.errors import InputError
-from uoclust.io.atomic import publishing
+from uoclust.errors import InputError, warn
 from uoclust.io.audio import Recording, Source
 from uoclust.io.datadir import DataDirectory, wav_scp_path
 from uoclust.io.tables import Segment, format_segment
@@ -67,7 +66,7 @@ def csj_shaped_sets(utterances: Iterable[Utterance]) -> Sets:
         except InputError as error:
             if not sets:
                 raise
-            print(f"prepare: warning: {name} is left out: {error}", file=sys.stderr)
+            warn(f"{name} is left out: {error}")
     union = sorted({utterance for drawn in sets.values() for utterance in drawn})
     return sets | {"all": union, "ubm": rng.sample(background, min(UBM_UTTERANCES, len(background)))}
 
@@ -81,7 +80,7 @@ def write_set(utterances: list[Utterance], directory: Path) -> None:
         tables["wav.scp"][audio.stem if span else key] = wav_scp_path(str(audio.absolute()))
         if span:
             tables.setdefault("segments", {})[key] = format_segment(Segment(audio.stem, *span))
-    with publishing(directory, DataDirectory.table_names(directory)) as scratch:
+    with DataDirectory.replacing(directory) as scratch:
         DataDirectory(tables).write(scratch)
 
 

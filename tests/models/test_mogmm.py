@@ -68,7 +68,7 @@ def test_dp_mogmm_samples_the_enumerated_posterior(prior):
     assert distance_from(exact(lambda z: log_crp(z, math.exp(0.3))), model.result_.runs[0].samples) < 0.02
 
 
-@pytest.mark.parametrize("known", [None, np.array([0, 1, 0, -1])])
+@pytest.mark.parametrize("known", [None, np.array([-1, 0, -1, 1])])
 def test_nested_moves_alone_sample_the_enumerated_posterior(prior, known):
     items = Items(Problem(Ragged.of(np.vstack(TINY), [2] * 4), DPMoGMM(**prior), Runner(1)), known)
     start, samples = np.arange(len(items.guides)), []
@@ -79,7 +79,7 @@ def test_nested_moves_alone_sample_the_enumerated_posterior(prior, known):
         sampler.nested_moves()
         samples.append(sampler.partition.table.labels[items.item_of])
     joints = exact(lambda z: log_crp(z, math.exp(0.3)))
-    assert distance_from({z: p for z, p in joints.items() if known is None or z[0] == z[2] != z[1]}, samples) < 0.02
+    assert distance_from({z: p for z, p in joints.items() if known is None or z[1] != z[3]}, samples) < 0.02
 
 
 def test_with_one_component_dp_mogmm_has_the_posterior_of_uo_dpmm():

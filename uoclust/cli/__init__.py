@@ -18,6 +18,8 @@ COMMANDS = {
     "stats": "reduce utterances to a method's statistics, for cluster --stats-dir",
     "ubm": "train a universal background model, the prior of the GMM methods",
     "rttm": "write RTTM from an utt2spk",
+    "relabel": "make a Kaldi data directory with the speakers that were found",
+    "data": "validate, fix, subset, combine or split data directories",
 }
 
 

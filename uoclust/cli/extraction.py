@@ -10,7 +10,7 @@ from uoclust.arrays import Part
 from uoclust.cli import inputs
 from uoclust.errors import InputError
 from uoclust.io.archives import write_entry
-from uoclust.io.atomic import publishing, replacing
+from uoclust.io.atomic import replacing
 from uoclust.io.datadir import DataDirectory
 from uoclust.io.summary import write_summary
 from uoclust.speech import CorpusSpeech, Reducer, Shard
@@ -27,9 +27,7 @@ def extract(
     corpus, out = inputs.open_corpus(arguments, source), arguments.out
     if not getattr(corpus, source):
         raise InputError(f"{arguments.input} has no {'wav.scp or audio' if source == 'audio' else 'feats.scp'}")
-    earlier = DataDirectory.table_names(out)
-    if earlier and not (out / "archives").is_dir():
-        raise InputError(f"{out} holds tables that this command did not write; choose another OUT")
+    DataDirectory.check_replaceable(out)
     corpus.vad = None
     tables = DataDirectory.of_corpus(corpus)
     work = inputs.new_work(arguments, out / ".work", corpus.fingerprint)
@@ -54,7 +52,7 @@ def extract(
         }
         rows = {key: entry[2] for key, entry in by_key.items()}
         finish(tables, rows, dict(zip(speech.keys, speech.seconds.tolist(), strict=True)))
-        with publishing(out, earlier) as scratch:
+        with DataDirectory.replacing(out) as scratch:
             tables.write(scratch)
             counts, skipped = {"utterances": len(rows)}, inputs.skipped_summary(speech)
             write_summary(scratch, arguments, options=repr(settings), counts=counts, skipped=skipped)

@@ -6,28 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from uoclust.errors import InputError, some
+from uoclust.cli.values import channel_choice, positive, token
+from uoclust.errors import InputError, some, warn
 from uoclust.io.corpus import Corpus, read_corpus
 from uoclust.speech import CorpusSpeech
 from uoclust.work import Share, Stop, Work
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not '{text}'")
-    return int(text)
-
-
-def channel_choice(text: str) -> str:
-    if text not in ("mix", "each") and not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected mix, each or a number from 0, not '{text}'")
-    return text
-
-
-def token(text: str) -> str:
-    if text.split() != [text]:
-        raise argparse.ArgumentTypeError(f"expected one word, not '{text}'")
-    return text
 
 
 def add_job_arguments(parser: argparse.ArgumentParser) -> None:
@@ -109,10 +92,6 @@ def doing_share(*works: Work) -> Iterator[None]:
     else:
         for work in works:
             work.tidy()
-
-
-def warn(message: str) -> None:
-    print(f"uoclust: warning: {message}", file=sys.stderr)
 
 
 def skipped_summary(speech: CorpusSpeech) -> dict[str, dict[str, str]]:

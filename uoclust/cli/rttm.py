@@ -8,7 +8,7 @@ import numpy as np
 from uoclust import outputs
 from uoclust.arrays import Array
 from uoclust.cli import inputs
-from uoclust.errors import InputError, some
+from uoclust.errors import InputError, some, warn
 from uoclust.io.atomic import publishing
 from uoclust.io.rttm import write_rttm
 from uoclust.io.tables import read_utt2spk
@@ -45,5 +45,5 @@ def run(arguments: argparse.Namespace) -> None:
                 scratch / "rttm", outputs.turns(outputs.timed_segments(speech), speakers, arguments.rttm_channel)
             )
         if left_out := missing | speech.skipped.keys():
-            inputs.warn(f"no line for {some(left_out)}")
+            warn(f"no line for {some(left_out)}")
         inputs.tell(arguments, f"{len(speech.keys)} turns: {arguments.out / 'rttm'}")

@@ -47,7 +47,7 @@ def publishing(directory: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
         for name in names:
             with (scratch / name).open("rb") as file:
                 os.fsync(file.fileno())
-        with _uninterrupted():
+        with uninterrupted():
             for name in ({"summary.json"} & set(names)) | (set(outdated) - set(names)):
                 (directory / name).unlink(missing_ok=True)
             for name in names:
@@ -62,7 +62,7 @@ def publishing(directory: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     """Hold Ctrl-C and SIGTERM back until the block ends."""
     held: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()

@@ -105,8 +105,7 @@ class Recording(ExitStack):
             sound = self.enter_context(soundfile.SoundFile(os.dup(file.fileno())))
         except soundfile.SoundFileError as error:
             return self._open(self._through_ffmpeg(file.name, getattr(error, "error_string", str(error))), piped=True)
-        declared = re.search(rb"sample_count -i (\d+)", head) if sound.format == "NIST" else None
-        if (declared and int(declared[1]) > sound.frames) or _cut_short(sound):
+        if _cut_short(sound, head, file):
             raise InputError(_TRUNCATED)
         if not sound.frames:
             raise InputError("the audio is empty (no samples)")
@@ -151,10 +150,15 @@ class Recording(ExitStack):
         return self.enter_context(spool([*options, f"file:{path}", *output], "not readable as audio: ffmpeg"))
 
 
-def _cut_short(sound: soundfile.SoundFile) -> bool:
-    """libsndfile opens these formats when they are truncated, and says so only in its log."""
-    signs = {"OGG": r"(?i)lacks an end-of-stream|ended unexpectedly", "AIFF": r"SSND : \d+ \(should be"}
-    return sound.format in signs and (sound.frames > 2**62 or bool(re.search(signs[sound.format], sound.extra_info)))
+def _cut_short(sound: soundfile.SoundFile, head: bytes, file: IO[bytes]) -> bool:
+    """libsndfile opens these formats even when they are truncated."""
+    if sound.format == "NIST" and (declared := re.search(rb"sample_count -i (\d+)", head)):
+        return int(declared[1]) > sound.frames
+    if sound.format == "OGG":  # the last page's table of lengths says where the file should end
+        tail = os.pread(file.fileno(), 2**16, max(0, os.fstat(file.fileno()).st_size - 2**16))
+        page = tail[tail.rfind(b"OggS\0") :]
+        return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+    return sound.format == "AIFF" and bool(re.search(r"SSND : \d+ \(should be", sound.extra_info))
 
 
 def resample(samples: Array, rate: float, target: float) -> Array:

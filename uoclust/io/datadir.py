@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from uoclust.errors import InputError
+from uoclust.errors import InputError, refuse
+from uoclust.io.atomic import publishing
 from uoclust.io.tables import (
     SEGMENTS_FORM,
     format_segment,
@@ -26,6 +28,7 @@ _KEYED_BY = {
     "speaker": re.compile(r"cmvn\.scp|spk2\w+|spk_\w+\.scp"),
     "utterance": re.compile(r"segments|text|(\w+_)?utt2\w+|[\w-]+\.scp"),
 }
+_MARK = ".made_by_uoclust"  # only such directories are ever written over
 FORMS = {
     "utt2spk": "UTTERANCE SPEAKER",
     "segments": SEGMENTS_FORM,
@@ -63,11 +66,15 @@ class DataDirectory:
         return [name for name in names if (keyed_by(name) or name == "frame_shift") and not (directory / name).is_dir()]
 
     @classmethod
-    def read(cls, directory: Path) -> "DataDirectory":
-        names = set(cls.table_names(directory)) - {"spk2utt"}
-        tables = {
-            name: read_table(directory / name, FORMS.get(name, "KEY VALUE...")) for name in names - {"frame_shift"}
-        }
+    def read(
+        cls, directory: Path, report: Callable[[str], None] = refuse, merge_copies: bool = False
+    ) -> "DataDirectory":
+        names, tables = set(cls.table_names(directory)), {}
+        for name in sorted(names - {"frame_shift", "spk2utt"}):
+            tables[name] = read_table(directory / name, FORMS.get(name, "KEY VALUE..."), report, merge_copies)
+        if "spk2utt" in names and "utt2spk" not in names:
+            members = read_table(directory / "spk2utt", "SPEAKER UTTERANCE...", report, merge_copies)
+            tables["utt2spk"] = {key: speaker for speaker, keys in members.items() for key in keys.split()}
         shifts = [line for _, line in read_lines(directory / "frame_shift")] if "frame_shift" in names else []
         return cls.of_tables(tables, shifts[0] if shifts else None, directory)
 
@@ -118,11 +125,32 @@ class DataDirectory:
             "recording": set(filter(None, map(self.recording_of, utterances))),
         }
 
+    def resegmented(self, segments: dict[str, str]) -> "DataDirectory":
+        """The same recordings, cut into other utterances."""
+        tables = {name: table for name, table in self.tables.items() if keyed_by(name) == "recording"}
+        return DataDirectory(tables | {"segments": segments, "utt2spk": {key: key for key in segments}})
+
     def subset(self, utterances: Collection[str]) -> "DataDirectory":
         keys, tables = self.keys(utterances), {}
         for name, table in self.tables.items():
             tables[name] = {key: table[key] for key in keys[keyed_by(name)] if key in table}
         return DataDirectory(tables, self.frame_shift)
+
+    @classmethod
+    @contextmanager
+    def replacing(cls, out: Path) -> Iterator[Path]:
+        """A scratch folder whose tables take the place of all those in `out`."""
+        cls.check_replaceable(out)
+        with publishing(out, cls.table_names(out)) as scratch:
+            (scratch / _MARK).touch()
+            yield scratch
+
+    @classmethod
+    def check_replaceable(cls, out: Path, *inputs: Path) -> None:
+        if out.resolve() in [path.resolve() for path in inputs]:
+            raise InputError(f"{out} is an input, which is never modified; choose another OUT")
+        if cls.table_names(out) and not (out / _MARK).exists():
+            raise InputError(f"{out} holds tables that this command did not write; choose another OUT")
 
     def write(self, directory: Path) -> None:
         write_speaker_tables(directory, self.utt2spk)

@@ -1,11 +1,11 @@
 """Kaldi's text tables: one entry a line, key first."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from uoclust.errors import InputError, some
+from uoclust.errors import InputError, refuse, some
 
 
 class Segment(NamedTuple):
@@ -30,8 +30,13 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
 
 
-def read_table(path: Path, form: str = "KEY VALUE...") -> dict[str, str]:
-    """Each key with the rest of its line. `form` names the fields: `[X]` may be absent and `X...` may be many."""
+def read_table(
+    path: Path, form: str = "KEY VALUE...", report: Callable[[str], None] = refuse, merge_copies: bool = False
+) -> dict[str, str]:
+    """Each key with the rest of its line. `form` names the fields: `[X]` may be absent and `X...` may be many.
+
+    Problems go to `report`. With `merge_copies`, a line that merely repeats another is not one.
+    """
     names = form.split()
     fewest = sum(not name.startswith("[") for name in names)
     most = math.inf if "..." in form else len(names)
@@ -40,12 +45,15 @@ def read_table(path: Path, form: str = "KEY VALUE...") -> dict[str, str]:
     for number, line in read_lines(path):
         fields = line.split(None, len(names))
         if not fewest <= len(fields) <= most:
-            raise InputError(f"{path}:{number}: expected '{form}' but found '{line[:80]}'")
-        if fields[0] in table:
-            repeated[fields[0]] = number
-        table[fields[0]] = line[len(fields[0]) :].lstrip()
+            report(f"{path}:{number}: expected '{form}' but found '{line[:80]}'")
+            continue
+        key = fields[0]
+        value = line[len(key) :].lstrip()
+        if key in table and not (merge_copies and table[key].split() == value.split()):
+            repeated[key] = number
+        table[key] = value
     if repeated:
-        raise InputError(f"{path}:{min(repeated.values())}: duplicate keys {some(repeated)}; keep one line for each")
+        report(f"{path}:{min(repeated.values())}: duplicate keys {some(repeated)}; keep one line for each")
     return table
 
 

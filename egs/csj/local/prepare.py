@@ -2,12 +2,11 @@
 
 import csv
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from local.sets import LONGEST, SHORTEST, Sets, Utterance, csj_shaped_sets, files_below, prepare, seconds_of
-from uoclust.errors import InputError, some
+from uoclust.errors import InputError, some, warn
 
 LONGEST_PAUSE_MS = 500
 _LECTURE = re.compile(r"[AS]\d\d[MF]\d{4}")  # academic talks and simulated public speeches
@@ -74,14 +73,13 @@ def read_utterances(root: Path) -> Iterator[Utterance]:
     notes = {talk: lectures.get((talk, ".sdb")) or lectures.get((talk, ".trn")) for talk in audio}
     speakers = read_speakers(files)
     if not speakers:
-        print(
-            "prepare: warning: this copy has no talk_data.csv, speaker_data.csv or XML, so each talk counts as a "
-            "speaker. Some people give several talks, which lowers every score a little.",
-            file=sys.stderr,
+        warn(
+            "this copy has no talk_data.csv, speaker_data.csv or XML, so each talk counts as a "
+            "speaker. Some people give several talks, which lowers every score a little."
         )
         speakers = {talk: talk for talk in audio}
     if unusable := [talk for talk in audio if not notes[talk] or talk not in speakers]:
-        print(f"prepare: warning: left out for lack of a transcript or a speaker: {some(unusable)}", file=sys.stderr)
+        warn(f"left out for lack of a transcript or a speaker: {some(unusable)}")
     for talk, path in audio.items():
         if (transcript := notes[talk]) and talk in speakers:
             for start, end in cut(read_units(transcript), int(seconds_of(path) * 1000)):

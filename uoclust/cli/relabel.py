@@ -1,0 +1,42 @@
+"""Make a Kaldi data directory with the speakers that were found. Ids gain their speaker; utt2orig leads back."""
+
+import argparse
+from pathlib import Path
+
+from uoclust.cli import inputs
+from uoclust.datadirs.operations import relabel
+from uoclust.errors import InputError, some, warn
+from uoclust.io.corpus import DATA_DIRECTORY_TABLES, read_corpus
+from uoclust.io.datadir import DataDirectory
+from uoclust.io.summary import read_summary
+from uoclust.io.tables import read_table, read_utt2spk
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="INPUT", help="the data directory or folder that was clustered")
+    parser.add_argument("result", type=Path, metavar="RESULT", help="the OUT of cluster, update or diarize")
+    parser.add_argument("out", type=Path, metavar="OUT", help="the new data directory")
+    inputs.add_job_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    directory, result, out = arguments.input, arguments.result, arguments.out
+    DataDirectory.check_replaceable(out, directory, result)
+    speakers = read_utt2spk(result / "utt2spk")
+    channel = read_summary(result)["input"]["channel"] if (result / "summary.json").exists() else "mix"
+    if channel == "mix" and any((directory / name).exists() for name in DATA_DIRECTORY_TABLES):
+        data = DataDirectory.read(directory)
+    else:
+        data = DataDirectory.of_corpus(read_corpus(directory, "audio", channel=channel, ignore=out))
+    if (result / "segments").exists():  # diarization made its own utterances
+        data = data.resegmented(read_table(result / "segments"))
+    common = {key: speaker for key, speaker in speakers.items() if key in data.utt2spk}
+    if not common:
+        raise InputError(f"{result / 'utt2spk'} has none of the utterances of {directory}; give the INPUT of that run")
+    if missing := data.utt2spk.keys() - common.keys():
+        warn(f"left out, since {result / 'utt2spk'} lacks them: {some(missing)}")
+    if others := speakers.keys() - common.keys():
+        warn(f"left out, since {directory} lacks them: {some(others)}")
+    with DataDirectory.replacing(out) as scratch:
+        relabel(data, common).write(scratch)
+    inputs.tell(arguments, f"{len(set(common.values()))} speakers, {len(common)} utterances: {out}")

@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# `uoclust data combine`, under its Kaldi name. See --help.
+# shellcheck source=utils/locate.sh
+. "$(dirname "$(readlink -f "$0")")/locate.sh"
+exec "${uoclust[@]}" data combine "$@"
