@@ -6,6 +6,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that the command starts without NumPy.
 _HOMES = {
+    "SpeakerClustering": "estimators",
     "DPMM": "estimators",
     "BIC": "estimators",
     "MoGMMGibbs": "estimators",

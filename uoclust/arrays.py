@@ -37,13 +37,10 @@ def first_seen_order(labels: Array) -> Array:
     return np.argsort(np.argsort(first))[inverse]
 
 
-def sum_by_label(rows: Array, labels: Array, count: int | None = None) -> Array:
-    """The float64 sum of the rows of each label."""
-    sums = np.zeros((labels.max() + 1 if count is None else count, *rows.shape[1:]))
-    order = np.argsort(labels, kind="stable")
-    step = max(1, 2**22 // max(1, rows[:1].size))
-    for start in range(0, len(order), step):
-        block = order[start : start + step]
-        present, starts = np.unique(labels[block], return_index=True)
-        sums[present] += np.add.reduceat(rows[block], starts, dtype=np.float64)
-    return sums
+def unit(vectors: Array) -> Array:
+    """Scaled to length 1 along the last axis. Zero stays zero."""
+    return vectors / np.maximum(np.sqrt(np.einsum("...d,...d", vectors, vectors)), 1e-12)[..., None]
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

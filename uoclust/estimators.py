@@ -68,6 +68,20 @@ class _Estimator(options.Options):
         return self
 
 
+class SpeakerClustering(options.AutoOptions, _Estimator):
+    """The default method. It also sets `confidence_` and `count_posterior_`."""
+
+    method = "auto"
+
+    @property
+    def confidence_(self) -> Array | None:
+        return self.result_.confidence
+
+    @property
+    def count_posterior_(self) -> dict[int, float] | None:
+        return self.result_.count_posterior
+
+
 class DPMM(options.DpmmOptions, _Estimator):
     """The utterance-oriented Dirichlet process mixture; with `num_speakers`, the paper's finite model."""
 

@@ -41,10 +41,11 @@ class Method(NamedTuple):
 
 
 METHODS = {
+    "auto": Method("auto", options.AutoOptions, "the most accurate, with nothing to tune", "audio", True),
     "dpmm": Method("dpmm", options.DpmmOptions, "the utterance-oriented DPMM, at the paper's settings"),
     "bic": Method("bic", options.BicOptions, "agglomerative merging of full-covariance Gaussians"),
     "mogmm-gibbs": Method("mogmm_gibbs", options.MogmmGibbsOptions, "a finite mixture of GMMs, by collapsed Gibbs"),
     "mogmm-vb": Method("mogmm_vb", options.MogmmVbOptions, "a finite mixture of GMMs, by variational Bayes"),
     "dp-mogmm": Method("dp_mogmm", options.DpMogmmOptions, "a Dirichlet process mixture of GMMs"),
 }
-DEFAULT_METHOD = "dpmm"
+DEFAULT_METHOD = "auto"

@@ -84,6 +84,12 @@ class Options:
 
 
 @dataclass(kw_only=True, eq=False)
+class AutoOptions(Options):
+    onnx: Path | str | None = option(None, "an ONNX speaker model, whose vectors are used beside the audio", Path)
+    background: Path | str | None = option(None, "a model from egs/background, in place of the one shipped", Path)
+
+
+@dataclass(kw_only=True, eq=False)
 class SamplerOptions(Options):
     anneal: float = option(1.0, "first temperature, falling to 1 over half the sweeps", least=1)
     keep_samples: int = option(0, "", least=0)
@@ -148,6 +154,7 @@ class MogmmGibbsOptions(FiniteMixtureOptions, SamplerOptions):
 
 @dataclass(kw_only=True, eq=False)
 class MogmmVbOptions(FiniteMixtureOptions):
+    components: int = _components(16)
     iterations: int = option(100, "the most iterations in each start", least=1, most=1e7)
     tolerance: float = option(1e-4, "stop when the free energy gains less than this for each frame", least=0)
     chains: int = _chains(2)

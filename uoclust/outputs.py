@@ -1,70 +1,68 @@
 """A clustering as the files of OUT."""
 
-import itertools
-import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
+
+import numpy as np
 
 from uoclust.arrays import Array
 from uoclust.errors import InputError
-from uoclust.io.rttm import Turn, write_rttm
-from uoclust.io.tables import Segment, write_lines, write_speaker_tables, write_table
+from uoclust.io.corpus import Corpus
+from uoclust.io.rttm import rttm_lines
+from uoclust.io.tables import byte_order, write_lines, write_table
 from uoclust.results import Clustering
-from uoclust.speech import CorpusSpeech
+from uoclust.roster import Roster
 
-FILES = ("utt2spk", "spk2utt", "labels", "rttm", "summary.json", "trace.tsv", "reco2file")
-UNKNOWN_DURATION = 1.0  # seconds; vectors may come with no times at all
+# All that a result can hold. A new result removes those of them that it does not write.
+FILES = (
+    "utt2spk", "spk2utt", "labels", "rttm", "summary.json", "trace.tsv", "reco2file", "confidence", "count_posterior",
+    "model.npz", "changes", "segments", "report.html",
+)  # fmt: skip
 
 
 def check_destination(out: Path, *inputs: Path | None) -> None:
     """Refuse an OUT where the results would replace something that is not an earlier result."""
     is_data = any((out / name).exists() for name in ("wav.scp", "feats.scp"))
-    if is_data or ((out / "utt2spk").exists() and not (out / "labels").exists()):
-        raise InputError(f"{out} is a data directory, whose utt2spk would be lost; choose another OUT")
+    if is_data or (any((out / name).exists() for name in ("utt2spk", "segments")) and not (out / "labels").exists()):
+        raise InputError(f"{out} is a data directory, whose tables would be lost; choose another OUT")
     for path in filter(None, inputs):
         if path.resolve() in [(out / name).resolve() for name in FILES]:
-            raise InputError(f"{path} is an input, and the results would replace it; copy it elsewhere first")
+            raise InputError(f"{path} is an input, and the results would replace it; choose another OUT")
 
 
-def fresh_names(taken: Collection[str], first: int = 1) -> Iterator[str]:
-    return (name for number in itertools.count(first) if (name := f"spk{number:04d}") not in taken)
+def write_turns(directory: Path, roster: Roster, speakers: list[str], channel: str) -> None:
+    write_lines(directory / "rttm", rttm_lines(roster.recordings, roster.times.tolist(), speakers, channel))
 
 
-def speaker_names(labels: Array, keys: list[str], known: Mapping[str, str]) -> list[str]:
-    """A name for each label: that of the known speaker in it, or the next free number."""
-    given = {label: known[key] for key, label in zip(keys, labels.tolist(), strict=True) if key in known}
-    fresh = fresh_names(set(known.values()))
-    return [given.get(label) or next(fresh) for label in range(labels.max() + 1)]
+def write_labels(
+    directory: Path, roster: Roster, labels: Array, names: list[str], confidence: Array | None, channel: str
+) -> None:
+    write_turns(directory, roster, [names[label] for label in labels.tolist()], channel)
+    order = np.array(sorted(range(len(labels)), key=list(map(byte_order, roster.keys)).__getitem__), np.int64)
+    keys, labels = np.array(roster.keys, object)[order], labels[order]
+    columns = {"utt2spk": (names, labels), "labels": (range(1, len(names) + 1), labels)}
+    if confidence is not None:
+        columns["confidence"] = [f"{n / 10_000:.4f}" for n in range(10_001)], (confidence[order] * 10_000).round().astype(int)
+    for name, (values, indices) in columns.items():
+        write_lines(directory / name, keys + np.array([f" {value}" for value in values], object)[indices])
+    members = np.split(keys[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels, minlength=len(names)))[:-1])
+    write_table(directory / "spk2utt", {name: " ".join(own) for name, own in zip(names, members, strict=True) if len(own)})
 
 
-def timed_segments(speech: CorpusSpeech) -> dict[str, Segment]:
-    """The utterances that were read, each with an end time from the best source there is."""
-    corpus, result = speech.corpus, {}
-    for key, seconds in zip(speech.keys, speech.seconds.tolist(), strict=True):
-        recording, start, end, channel = corpus.segments[key]
-        measured = not math.isnan(seconds)
-        if measured and speech.has_audio:
-            end = start + seconds
-        elif end is None:
-            end = start + corpus.durations.get(key, seconds if measured else UNKNOWN_DURATION)
-        result[key] = Segment(recording, start, end, channel)
-    return result
+def write_segments(directory: Path, roster: Roster) -> None:
+    rows = zip(roster.keys, roster.recordings, roster.times.tolist(), strict=True)
+    write_table(directory / "segments", {key: f"{name} {start:.3f} {end:.3f}" for key, name, (start, end) in rows})
 
 
-def turns(segments: Mapping[str, Segment], speakers: Mapping[str, str], channel: str) -> Iterator[Turn]:
-    return (Turn(name, start, end or start, speakers[key], channel) for key, (name, start, end, _) in segments.items())
+def write_file_map(directory: Path, corpus: Corpus | None, earlier: Mapping[str, str]) -> None:
+    """reco2file, which leads from the ids made for a folder of audio back to its files."""
+    escapes = str.maketrans({"\n": "\\n", "\r": "\\r"})
+    sources = corpus.audio if corpus and corpus.is_folder else {}
+    if paths := {**earlier, **{key: source.text.translate(escapes) for key, source in sources.items()}}:
+        write_table(directory / "reco2file", paths)
 
 
-def write_result(directory: Path, speech: CorpusSpeech, result: Clustering, names: list[str], channel: str) -> None:
-    labels = dict(zip(speech.keys, result.labels.tolist(), strict=True))
-    speakers = {key: names[label] for key, label in labels.items()}
-    write_speaker_tables(directory, speakers)
-    write_table(directory / "labels", {key: label + 1 for key, label in labels.items()})
-    write_rttm(directory / "rttm", turns(timed_segments(speech), speakers, channel))
-    if speech.corpus.is_folder:
-        paths = {key: source.text for key, source in speech.corpus.audio.items()}
-        escapes = str.maketrans({"\n": "\\n", "\r": "\\r"})
-        write_table(directory / "reco2file", {key: path.translate(escapes) for key, path in paths.items()})
+def write_inference(directory: Path, result: Clustering) -> None:
     if result.runs:
         rows = (
             f"{chain}\t{sweep}\t{objective:.3f}\t{clusters:.0f}"
@@ -72,3 +70,5 @@ def write_result(directory: Path, speech: CorpusSpeech, result: Clustering, name
             for sweep, (objective, clusters, _) in enumerate(run.trace.tolist(), 1)
         )
         write_lines(directory / "trace.tsv", ["chain\tsweep\tlog_joint\tclusters", *rows])
+    if result.count_posterior:
+        write_lines(directory / "count_posterior", (f"{n} {p:.4f}" for n, p in result.count_posterior.items()))

@@ -1,7 +1,7 @@
 """What inference returns."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from uoclust.arrays import Array, first_seen_order
 
@@ -19,6 +19,10 @@ class Clustering:
     labels: Array  # 0, 1, ... in order of first appearance
     objective: float | None = None
     runs: list[Run] = field(default_factory=list)
+    # The default method alone gives these.
+    confidence: Array | None = None  # from 0 to 1, for each utterance
+    count_posterior: dict[int, float] | None = None
+    fit: Any = None
 
     def expanded(self, item_of: Array) -> "Clustering":
         """From labels of items to labels of the utterances in them."""

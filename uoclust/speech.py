@@ -64,6 +64,7 @@ class Clip:
 
 
 Reducer = Callable[[Clip], Array]
+Finisher = Callable[[Array], Array]
 
 
 class Speech:
@@ -81,9 +82,9 @@ class Speech:
     def clips(self, indices: Iterable[int]) -> Iterator[Clip]:
         raise NotImplementedError
 
-    def reduce(self, name: str, reducer: Reducer, depends_on: object = None) -> Ragged:
-        """The rows that `reducer` makes of each utterance. Only a shard's worth is in flight at once."""
-        parts = self.map_shards(name, lambda clips, _: self._stack(clips, reducer), depends_on)
+    def reduce(self, name: str, reducer: Reducer, depends_on: object = None, finish: Finisher | None = None) -> Ragged:
+        """The rows that `reducer` makes of each utterance. `finish` then maps a whole shard's rows at once."""
+        parts = self.map_shards(name, lambda clips, _: self._stack(clips, reducer, finish), depends_on)
         lengths = [part["lengths"] for part in parts]
         first = next(part for part in parts if len(part["lengths"]))
         rows = np.empty((sum(len(part["rows"]) for part in parts), first["rows"].shape[1]), first["rows"].dtype)
@@ -97,10 +98,19 @@ class Speech:
             filled, done = filled + len(block), done + len(counts)
         return Ragged.of(rows, np.concatenate(lengths))
 
+    def sample(self, most: int, reducer: Reducer) -> Ragged:
+        """`reduce` on a random few, here and now."""
+        indices = np.sort(np.random.default_rng(0).permutation(len(self.listed))[:most]).tolist()
+        shard = Shard(self, indices)
+        part = self._stack(shard, reducer)
+        if not len(part["lengths"]):
+            raise self._unreadable(*shard.skipped[0])
+        return Ragged.of(part["rows"], part["lengths"])
+
     def map_shards(self, name: str, compute: Callable[["Shard", int], Part], depends_on: object = None) -> list[Part]:
         """Run `compute` on each shard, and note which utterances were skipped. Shards depend on the data alone."""
         total = len(self.listed)
-        size = int(np.clip(-(-total // 64), 16, 1024)) if self.has_audio or self.has_features else 16384
+        size = int(np.clip(-(-total // 16), 16, 512)) if self.has_audio or self.has_features else 16384
         shards = [range(start, min(start + size, total)) for start in range(0, total, size)]
 
         def run(index: int) -> Part:
@@ -113,11 +123,10 @@ class Speech:
         self.keys = [key for key in self.listed if key not in self.skipped]
         self.seconds = np.concatenate([part["seconds"] for part in parts])
         if not self.keys:
-            key, why = next(iter(self.skipped.items()))
-            raise InputError(f"{self.origin}: no utterance could be read; the first, {key}: {why}")
+            raise self._unreadable(*next(iter(self.skipped.items())))
         return parts
 
-    def _stack(self, shard: "Shard", reducer: Reducer) -> Part:
+    def _stack(self, shard: "Shard", reducer: Reducer, finish: Finisher | None = None) -> Part:
         keys, results = [], []
         for key, result in shard.apply(reducer):
             keys.append(key)
@@ -125,7 +134,11 @@ class Speech:
             if results[-1].shape[1] != results[0].shape[1]:
                 raise self._mixed_sizes(keys[0], key)
         rows = np.concatenate(results) if results else np.zeros((0, 0))
+        rows = finish(rows) if finish and results else rows
         return {"rows": rows, "lengths": np.array([len(result) for result in results], np.int64)}
+
+    def _unreadable(self, key: str, why: str) -> InputError:
+        return InputError(f"{self.origin}: no utterance could be read; the first, {key}: {why}")
 
     def _mixed_sizes(self, first: str, second: str) -> InputError:
         return InputError(f"{self.origin}: {first} and {second} differ in dimension; compute all entries the same way")

@@ -42,6 +42,8 @@ class Stop(Exception):
 def digest(*values: object) -> str:
     result = hashlib.sha256()
     for value in values:
+        if isinstance(value, tuple):
+            value = digest(*value)
         result.update(value.tobytes() if isinstance(value, np.ndarray) else ascii(value).encode())
     return result.hexdigest()[:16]
 

@@ -1,10 +1,12 @@
 import math
 
+import numba
 import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
 from support import distance_from, log_crp, log_evidence, log_finite, partitions
 
+from uoclust.engine import gibbs
 from uoclust.engine.chain import Schedule, lead_within_bounds, sample
 from uoclust.engine.partition import Partition, anchor_known, as_items
 from uoclust.engine.priors import chinese_restaurant, finite_dirichlet
@@ -13,6 +15,7 @@ from uoclust.runner import Runner
 
 XI, ETA, SCALE = 0.7, 3.0, np.array([1.5, 2.5])
 MODEL = NormalGamma.of(XI, ETA, SCALE[None])
+WEIGH = numba.njit(lambda table, memory, model, item, heat: gibbs.weigh(table, memory, model, item, heat))
 RNG = np.random.default_rng(3)
 SIX = [
     RNG.normal(centre, 1, (length, 2)) for centre, length in zip([-1, -1, 0, 0, 1, 1], [2, 3, 2, 4, 3, 2], strict=True)
@@ -72,6 +75,13 @@ def test_known_speakers_give_the_conditioned_posterior():
     assert distance_from(exact, run.samples[:, item_of]) < 0.025
 
 
+def stay_probability(partition, item):
+    count, total = WEIGH(partition.table, partition.memory, MODEL, item, 1.0)
+    home = partition.table.labels[item]
+    options = partition.memory.options[:count] == (home if partition.table.sizes[home] > 1 else gibbs.NEW)
+    return partition.memory.weights[:count][options].sum() / total
+
+
 @pytest.mark.parametrize("frames", [3, 40])
 def test_remembered_gains_give_the_conditionals_of_a_full_scan(frames):
     """With far more clusters than a shortlist holds, after moves that leave memories out of date."""
@@ -82,7 +92,7 @@ def test_remembered_gains_give_the_conditionals_of_a_full_scan(frames):
     for _ in range(6):
         partition.gibbs(rng, order=rng.permutation(90)[:20])
         partition.split_merge(rng, 20)
-        labels, ours = partition.labels, partition.stay_probabilities()
+        labels = partition.labels
         assert partition.clusters > 16
         for item in range(0, 90, 9):
             others = [[u for u in np.flatnonzero(labels == k) if u != item] for k in range(labels.max() + 1)] + [[]]
@@ -93,7 +103,7 @@ def test_remembered_gains_give_the_conditionals_of_a_full_scan(frames):
                 weight = math.log(len(mates)) if mates else 2.0 if index == len(others) - 1 else -np.inf
                 logits.append(gain - log_likelihood([0] * len(mates), mates) + weight)
             home = labels[item] if others[labels[item]] else -1
-            assert ours[item] == pytest.approx(softmax(logits)[home], abs=1e-8)
+            assert stay_probability(partition, item) == pytest.approx(softmax(logits)[home], abs=1e-8)
 
 
 def test_the_estimate_is_the_best_state_seen():

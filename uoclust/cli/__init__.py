@@ -12,9 +12,12 @@ from uoclust.errors import InputError
 
 COMMANDS = {
     "cluster": "say how many people speak, and which utterance is whose",
+    "update": "add new speech to an earlier result, or identify its speakers",
+    "speakers": "rename, merge or forget speakers of a result",
     "score": "compare a clustering with the true speakers",
     "features": "compute features, into a new data directory",
     "vad": "mark the frames of speech, into a new data directory",
+    "embed": "extract vectors with an ONNX speaker model, into a new data directory",
     "stats": "reduce utterances to a method's statistics, for cluster --stats-dir",
     "ubm": "train a universal background model, the prior of the GMM methods",
     "rttm": "write RTTM from an utt2spk",

@@ -5,14 +5,20 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
+
 from uoclust import outputs
 from uoclust.cli import inputs
 from uoclust.cli.method_arguments import add_method_arguments, method_options
 from uoclust.errors import InputError, some
 from uoclust.io.atomic import publishing
-from uoclust.io.summary import write_summary
+from uoclust.io.summary import origin_of, write_summary
 from uoclust.io.tables import read_utt2spk
 from uoclust.methods import METHODS
+from uoclust.naming import known_names
+from uoclust.registry.model import Batch, Registry
+from uoclust.registry.writing import write_registry
+from uoclust.roster import Roster
 from uoclust.speech import CorpusSpeech
 
 
@@ -45,12 +51,19 @@ def run(arguments: argparse.Namespace) -> None:
         summarised = time.perf_counter()
         result = method.cluster(summary, speech.keys, options, inference, known)
         clustered = time.perf_counter()
-        names = outputs.speaker_names(result.labels, speech.keys, known)
+        names, roster = known_names(result.labels, speech.keys, known), Roster.of_speech(speech)
         with publishing(out, outputs.FILES) as scratch:
-            outputs.write_result(scratch, speech, result, names, arguments.rttm_channel)
+            if result.fit:
+                batch = Batch(roster, np.arange(len(speech.keys)), summary, origin_of(arguments))
+                registry = Registry.first(batch, result, names, np.array([key in known for key in speech.keys]), False)
+                write_registry(scratch, registry, arguments.rttm_channel, corpus)
+            else:
+                outputs.write_labels(scratch, roster, result.labels, names, None, arguments.rttm_channel)
+                outputs.write_file_map(scratch, corpus, {})
+            outputs.write_inference(scratch, result)
             write_summary(
                 scratch,
-                arguments,
+                origin_of(arguments),
                 method=arguments.method,
                 options=asdict(options),
                 seed=options.seed,

@@ -12,7 +12,7 @@ from uoclust.errors import InputError
 from uoclust.io.archives import write_entry
 from uoclust.io.atomic import replacing
 from uoclust.io.datadir import DataDirectory
-from uoclust.io.summary import write_summary
+from uoclust.io.summary import origin_of, write_summary
 from uoclust.speech import CorpusSpeech, Reducer, Shard
 from uoclust.work import digest
 
@@ -55,7 +55,7 @@ def extract(
         with DataDirectory.replacing(out) as scratch:
             tables.write(scratch)
             counts, skipped = {"utterances": len(rows)}, inputs.skipped_summary(speech)
-            write_summary(scratch, arguments, options=repr(settings), counts=counts, skipped=skipped)
+            write_summary(scratch, origin_of(arguments), options=repr(settings), counts=counts, skipped=skipped)
         for folder in archives.parent.glob(f"{name}." + "[0-9a-f]" * 16):
             if folder != archives:
                 shutil.rmtree(folder)

@@ -12,6 +12,7 @@ from uoclust.errors import InputError, some, warn
 from uoclust.io.atomic import publishing
 from uoclust.io.rttm import write_rttm
 from uoclust.io.tables import read_utt2spk
+from uoclust.roster import Roster
 from uoclust.speech import Clip, CorpusSpeech
 
 
@@ -41,9 +42,8 @@ def run(arguments: argparse.Namespace) -> None:
         if any(segment.end is None and key not in corpus.durations for key, segment in corpus.segments.items()):
             speech.reduce("durations", _measure)
         with publishing(arguments.out) as scratch:
-            write_rttm(
-                scratch / "rttm", outputs.turns(outputs.timed_segments(speech), speakers, arguments.rttm_channel)
-            )
+            names = [speakers[key] for key in speech.keys]
+            outputs.write_turns(scratch, Roster.of_speech(speech), names, arguments.rttm_channel)
         if left_out := missing | speech.skipped.keys():
             warn(f"no line for {some(left_out)}")
         inputs.tell(arguments, f"{len(speech.keys)} turns: {arguments.out / 'rttm'}")

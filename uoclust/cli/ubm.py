@@ -9,7 +9,7 @@ from uoclust.arrays import Part
 from uoclust.cli import inputs
 from uoclust.features.paper import PaperFeatures
 from uoclust.io.atomic import publishing
-from uoclust.io.summary import write_summary
+from uoclust.io.summary import origin_of, write_summary
 from uoclust.models import ubm
 from uoclust.models.gmm import Gmm
 from uoclust.options import MixtureOptions
@@ -41,5 +41,5 @@ def run(arguments: argparse.Namespace) -> None:
         with publishing(arguments.out) as scratch:
             ubm.save(scratch / "ubm.npz", model)
             counts = {"utterances": len(speech.keys), "components": options.components}
-            write_summary(scratch, arguments, seed=options.seed, counts=counts, skipped=inputs.skipped_summary(speech))
+            write_summary(scratch, origin_of(arguments), seed=options.seed, counts=counts, skipped=inputs.skipped_summary(speech))
         inputs.tell(arguments, f"{options.components} components: {arguments.out / 'ubm.npz'}")

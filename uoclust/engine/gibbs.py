@@ -27,6 +27,7 @@ class Memory(NamedTuple):
     seen_at: Array
     options: Array  # scratch for one visit, like `weights`
     weights: Array
+    negligible: float = NEGLIGIBLE
 
     @classmethod
     def blank(cls, items: int) -> "Memory":
@@ -92,7 +93,7 @@ def weigh(table: Table, memory: Memory, model: Any, item: int, temperature: floa
         best = -np.inf
         for position in range(count):
             best = max(best, weights[position])
-        if since < 0 or unseen + join_prior < best - NEGLIGIBLE * temperature:
+        if since < 0 or unseen + join_prior < best - memory.negligible * temperature:
             break
         since, ceiling = -1, -np.inf
     memory.lengths[item], memory.ceilings[item], memory.seen_at[item] = length, ceiling, table.counters[CLOCK]
@@ -135,12 +136,14 @@ def sweep(table: Table, memory: Memory, model: Any, order: Array, uniforms: Arra
         move(table, model, order[step], memory.options[pick(memory.weights, count, uniforms[step] * total)])
 
 
-def stay_probabilities(table: Table, memory: Memory, model: Any, temperature: float, out: Array) -> None:
-    """Each item's conditional probability of being where it is."""
-    for item in range(len(out)):
-        count, total = weigh(table, memory, model, item, temperature)
-        home = table.labels[item] if table.sizes[table.labels[item]] > 1 else NEW
-        out[item] = 0.0
-        for position in range(count):
-            if memory.options[position] == home:
-                out[item] = memory.weights[position] / total
+def join_gains(model: Any, items: Array, sums: Array, slots: Array, sign: float, out: Array) -> None:
+    """The score of each item with each of its slots' clusters, less that of the two apart. Sign -1: it is inside."""
+    for item in range(len(items)):
+        row = items[item]
+        alone = score(model, 0.0, row, row, 0.0)
+        for rank in range(slots.shape[1]):
+            out[item, rank] = -np.inf
+            if slots[item, rank] != NEW:
+                total = sums[slots[item, rank]]
+                change = score(model, 0.0, total, row, sign) - score(model, 0.0, total, row, 0.0)
+                out[item, rank] = sign * change - alone

@@ -18,6 +18,14 @@ class PartitionPrior:
     def bounded(self, fewest: int, most: float) -> "PartitionPrior":
         return replace(self, fewest=max(self.fewest, fewest), most=min(self.most, most))
 
+    @property
+    def log_concentration(self) -> float:
+        """What a second cluster adds to the log prior."""
+        return float(self.by_count[2] - self.by_count[1])
+
+    def unbounded(self) -> "PartitionPrior":
+        return replace(self, fewest=1, most=math.inf)
+
     def allows(self, clusters: int) -> bool:
         return self.fewest <= clusters <= self.most
 

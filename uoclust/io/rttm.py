@@ -1,6 +1,6 @@
 """RTTM: who spoke when."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,12 +52,15 @@ def read_uem(path: Path) -> list[Turn]:
     return regions
 
 
+def rttm_lines(
+    recordings: Iterable[str], times: Iterable[Sequence[float]], speakers: Iterable[str], channel: str
+) -> Iterator[str]:
+    """Times become whole milliseconds before the duration is taken, so turns that touch still do."""
+    for recording, (start, end), speaker in zip(recordings, times, speakers, strict=True):
+        first = int(start * 1000 + 0.5)
+        length = int(end * 1000 + 0.5) - first or 1
+        yield f"SPEAKER {recording} {channel} {first / 1000:.3f} {length / 1000:.3f} <NA> <NA> {speaker} <NA> <NA>"
+
+
 def write_rttm(path: Path, turns: Iterable[Turn]) -> None:
-    """Times are rounded before the duration is taken, so turns that touch still do."""
-
-    def line(turn: Turn) -> str:
-        start = round(turn.start, 3)
-        duration = max(round(turn.end, 3) - start, 0.001)
-        return f"SPEAKER {turn.recording} {turn.channel} {start:.3f} {duration:.3f} <NA> <NA> {turn.speaker} <NA> <NA>"
-
-    write_lines(path, map(line, sorted(turns)))
+    write_lines(path, (next(rttm_lines([t.recording], [t[1:3]], [t.speaker], t.channel)) for t in sorted(turns)))

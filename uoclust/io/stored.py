@@ -14,7 +14,7 @@ def save(file: BinaryIO | Path, kind: str, version: int, arrays: Part) -> None:
     np.savez(file, allow_pickle=False, kind=np.array(kind), format=np.array(version), **arrays)
 
 
-def load(path: Path, kind: str, version: int, names: tuple[str, ...]) -> Part:
+def load(path: Path, kind: str, version: int, names: tuple[str, ...] = ()) -> Part:
     try:
         with zipfile.ZipFile(path) as archive:
             arrays = {
@@ -24,7 +24,7 @@ def load(path: Path, kind: str, version: int, names: tuple[str, ...]) -> Part:
         if arrays["kind"] != kind:
             raise KeyError(kind)
         if (found := int(arrays["format"])) == version:
-            return {name: arrays[name] for name in names}
+            return {name: arrays[name] for name in names or arrays}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
     except (zipfile.BadZipFile, KeyError, ValueError, EOFError):

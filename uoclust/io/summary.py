@@ -13,11 +13,15 @@ from uoclust.errors import InputError
 FORMAT = 1
 
 
-def write_summary(directory: Path, arguments: argparse.Namespace, **facts: object) -> None:
+def origin_of(arguments: argparse.Namespace) -> dict[str, Any]:
+    """What a command read, so that its audio can be found again."""
+    given = {name: getattr(arguments, name, None) for name in ("source", "feats", "vectors", "channel", "known")}
+    return {"path": os.path.abspath(arguments.input), "working_directory": os.getcwd(), **given}
+
+
+def write_summary(directory: Path, origin: dict[str, Any], **facts: object) -> None:
     versions = {"uoclust": __version__, "python": sys.version.split()[0]}
     versions |= {name: sys.modules[name].__version__ for name in ("numpy", "scipy", "numba") if name in sys.modules}
-    given = {name: getattr(arguments, name, None) for name in ("source", "feats", "vectors", "channel", "known")}
-    origin = {"path": os.path.abspath(arguments.input), "working_directory": os.getcwd(), **given}
     summary = {"format": FORMAT, "versions": versions, "input": origin, **facts}
     (directory / "summary.json").write_text(json.dumps(summary, indent=2, default=str) + "\n")
 

@@ -1,5 +1,6 @@
 """Kaldi's text tables: one entry a line, key first."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -103,7 +104,9 @@ def byte_order(key: str) -> bytes:
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     with path.open("w", encoding="utf-8", errors="surrogateescape") as file:
-        file.writelines(f"{line}\n" for line in lines)
+        remaining = iter(lines)
+        while batch := list(itertools.islice(remaining, 4096)):
+            file.write("\n".join(batch) + "\n")
 
 
 def write_table(path: Path, table: Mapping[str, object]) -> None:

@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 
-from uoclust.arrays import Array, Part, first_seen_order, sum_by_label
+from uoclust.arrays import Array, Part, first_seen_order
+from uoclust.grouping import sum_by_label
 from uoclust.compiled import inner, kernel
 from uoclust.engine.partition import known_groups
 from uoclust.errors import InputError

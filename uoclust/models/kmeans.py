@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from uoclust.arrays import Array, sum_by_label
+from uoclust.arrays import Array
+from uoclust.grouping import sum_by_label
 
 
 def _squared_distances(points: Array, norms: Array, centres: Array) -> Array:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from uoclust.arrays import Array, Part, Ragged, sum_by_label
+from uoclust.arrays import Array, Part, Ragged
+from uoclust.grouping import sum_by_label
 from uoclust.errors import InputError
 from uoclust.features.paper import PaperFeatures
 from uoclust.models import ubm as background

@@ -6,7 +6,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from uoclust.arrays import Array, sum_by_label
+from uoclust.arrays import Array
+from uoclust.grouping import sum_by_label
 from uoclust.errors import InputError
 from uoclust.io import stored
 from uoclust.models.gmm import Gmm, accumulate, expand, split_statistics
@@ -19,6 +20,7 @@ TRAINING_FRAMES = 200_000
 _VARIANCE_FLOOR = 1e-3  # of each feature's overall variance
 _CHUNK = 16_384  # frames given to a thread at a time
 # The share of the frames and the iterations of each round: most of the way is covered on a fraction of them.
+Rounds = tuple[tuple[float, int], ...]
 ROUNDS = ((0.125, 24), (0.4, 14), (1.0, 10))
 
 
@@ -41,7 +43,7 @@ def train_standardised(
     components: int,
     rng: np.random.Generator,
     runner: Runner,
-    rounds: tuple[tuple[float, int], ...] = ROUNDS,
+    rounds: Rounds = ROUNDS,
 ) -> Gmm:
     """EM from a K-means start, for frames of zero mean and unit variance."""
     if len(frames) < components:
@@ -58,10 +60,10 @@ def train_standardised(
     return gmm
 
 
-def train(frames: Array, components: int, rng: np.random.Generator, runner: Runner) -> Gmm:
+def train(frames: Array, components: int, rng: np.random.Generator, runner: Runner, rounds: Rounds = ROUNDS) -> Gmm:
     """A UBM in the features' own units. A constant feature gets its value and a variance of 1."""
     standardiser = Standardiser.of_frames(frames)
-    gmm = train_standardised(standardiser.apply(frames), components, rng, runner)
+    gmm = train_standardised(standardiser.apply(frames), components, rng, runner, rounds)
     means, variances = np.tile(standardiser.mean, (components, 1)), np.ones((components, frames.shape[1]))
     means[:, standardiser.varying] += gmm.means / standardiser.gain
     variances[:, standardiser.varying] = gmm.variances / standardiser.gain**2

@@ -1,0 +1,49 @@
+"""Rename, merge or forget speakers of a stored result, in the order given. Later updates respect the corrections."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from uoclust import outputs
+from uoclust.cli import inputs
+from uoclust.cli.values import token
+from uoclust.errors import InputError
+from uoclust.io.atomic import publishing
+from uoclust.io.summary import write_summary
+from uoclust.io.tables import write_lines
+from uoclust.registry import editing
+from uoclust.registry.model import Registry
+from uoclust.registry.writing import write_registry
+
+
+class _InOrder(argparse.Action):
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None) -> None:
+        namespace.edits = [*namespace.edits, (self.dest, *values)]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", type=Path, metavar="OLD_OUT", help="a result with a model.npz; it is left as it is")
+    parser.add_argument("out", type=Path, metavar="OUT", help="the directory for the corrected result")
+    parser.set_defaults(edits=[])
+    for name, operands, text in (
+        ("--rename", ("OLD", "NEW"), "give a speaker another name"),
+        ("--merge", ("FROM", "INTO"), "make two speakers one"),
+        ("--forget", ("NAME",), "remove a speaker with all their utterances"),
+    ):
+        parser.add_argument(name, nargs=len(operands), metavar=operands, type=token, action=_InOrder, help=text)
+    inputs.add_rttm_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if not arguments.edits:
+        raise InputError("nothing to do: give --rename, --merge or --forget")
+    registry = Registry.load(arguments.old)
+    outputs.check_destination(arguments.out, arguments.old / "model.npz")
+    for name, *operands in arguments.edits:
+        registry = getattr(editing, name)(registry, *operands)
+    counts = {"utterances": len(registry.item_of), "speakers": len(registry.names)}
+    with publishing(arguments.out, outputs.FILES) as scratch:
+        write_registry(scratch, registry, arguments.rttm_channel, None, arguments.old)
+        write_lines(scratch / "changes", map(" ".join, arguments.edits))
+        write_summary(scratch, registry.origins[-1], method="speakers", previous=arguments.old.absolute(), counts=counts)
+    print(f"{counts['speakers']} speakers in {counts['utterances']} utterances: {arguments.out}")

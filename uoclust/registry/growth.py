@@ -1,0 +1,114 @@
+"""Adding speech to a stored model, or only asking it who speaks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from uoclust.arrays import Array, Part, blocks, first_seen_order
+from uoclust.auto import table as tables
+from uoclust.auto.candidates import current
+from uoclust.auto.confidence import confidence, fit_of
+from uoclust.auto.strays import adopt, best_options
+from uoclust.grouping import sum_by_label
+from uoclust.engine.priors import chinese_restaurant
+from uoclust.engine.table import ANCHORS
+from uoclust.errors import InputError
+from uoclust.models import auto
+from uoclust.naming import fill_names, heirs, next_number
+from uoclust.options import AutoOptions
+from uoclust.registry.model import Batch, Registry
+from uoclust.results import Clustering
+from uoclust.runner import Runner
+from uoclust.voice.points import Points
+
+
+def _check_width(registry: Registry, points: Points) -> None:
+    stored, new = (rows.shape[1] - registry.encoder.width for rows in (registry.points, points.rows))
+    if stored != new:
+        raise InputError(f"the stored model's vectors have {stored} dimensions and these have {new}; give the same kind")
+
+
+def identify(registry: Registry, points: Points) -> tuple[Array, Array]:
+    """Each point's known speaker or NEW, and the confidence in that."""
+    _check_width(registry, points)
+    speakers, labels, fits = registry.space.speakers(registry.table), [], []
+    for block in blocks(len(points.rows), tables.BATCH):
+        choices = speakers.choices(registry.space.items(points.rows[block]))
+        best = best_options(choices, registry.table, registry.space.adoption)
+        labels.append(choices.slots[np.arange(len(best)), best])
+        fits.append(fit_of(choices, best))
+    return np.concatenate(labels), confidence(np.concatenate(fits))
+
+
+def _afresh(registry: Registry, points: Points, options: AutoOptions, runner: Runner) -> tuple[Clustering, Array]:
+    """While the model still holds every point, all are clustered again, and the scale is inferred again."""
+    rows, known = np.concatenate([registry.points, points.rows]), None
+    if registry.pinned.any():
+        known = np.full(len(rows), -1)
+        known[np.flatnonzero(registry.pinned)] = first_seen_order(registry.labels[registry.pinned])
+    result = auto.cluster(Points(rows, points.encoder), options, runner, known)
+    return result, rows[result.fit.sample]
+
+
+def _onto_table(registry: Registry, points: Points, options: AutoOptions, runner: Runner) -> tuple[Clustering, Array]:
+    """Old utterances move only when their speakers merge, and the scale stays."""
+    space, rows = registry.space, points.rows
+
+    def compute(_: int) -> Part:
+        start = registry.table.copy()
+        start[:, ANCHORS] = np.bincount(registry.labels[registry.pinned], minlength=len(start)) > 0
+        growing, batches = tables.Growing(space, start, np.random.default_rng(options.seed)), blocks(len(rows), tables.BATCH)
+        for block in batches:
+            growing.add(space.items(rows[block]))
+            runner.tick(block.stop, len(rows))
+        homes = adopt(space.speakers(growing.table), space.adoption, spared=growing.labels[: len(start)])
+        grown, (old, new) = sum_by_label(growing.table, homes), np.split(homes[growing.labels], [len(start)])
+        grown, labels = tables.in_first_seen_order(grown, np.concatenate([old[registry.labels], new]))
+        speakers, new = space.speakers(grown), labels[len(registry.labels) :]
+        choices = (speakers.choices(space.items(rows[block]), new[block]) for block in batches)
+        fits = np.concatenate([fit_of(each, current(each)) for each in choices])
+        trace = auto.explore_merges(space, grown, chinese_restaurant(space.log_concentration, 1), options.seed, runner)
+        certainty = np.concatenate([registry.confidence, confidence(fits, labels)])
+        return {"table": grown, "labels": labels, "confidence": certainty, "trace": trace}
+
+    part = runner.phase("adding", 1, compute)[0]
+    return auto.result_of(part, auto.Fit(space, part["table"], registry.sample)), registry.points
+
+
+def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runner) -> tuple[Registry, Clustering]:
+    _check_width(registry, batch.points)
+    items = len(registry.labels)
+    result, points = (_afresh if len(registry.sample) == items else _onto_table)(registry, batch.points, options, runner)
+    inherited = heirs(registry.labels, result.labels[:items], registry.pinned)
+    given = {new: registry.names[old] for new, old in inherited.items()}
+    names = fill_names(len(result.fit.table), given, registry.names, registry.next_number)
+    assert result.confidence is not None
+    extended = replace(
+        registry,
+        roster=registry.roster + batch.roster,
+        item_of=np.concatenate([registry.item_of, items + batch.item_of]),
+        origin_of=np.concatenate([registry.origin_of, np.full(len(batch.item_of), len(registry.origins), np.int32)]),
+        origins=[*registry.origins, batch.origin],
+        labels=result.labels,
+        confidence=result.confidence,
+        pinned=np.concatenate([registry.pinned, np.zeros(len(batch.points.rows), bool)]),
+        names=names,
+        table=result.fit.table,
+        sample=result.fit.sample,
+        points=points,
+        space=result.fit.space,
+        next_number=max(registry.next_number, next_number(names)),
+    )
+    return extended, result
+
+
+def changes(before: Registry, after: Registry) -> list[str]:
+    """What an update did to the speakers, and to the utterances that were there before."""
+    position = {name: label for label, name in enumerate(after.names)}
+    expected = np.array([position.get(name, -1) for name in before.names])
+    old, new = before.labels[before.item_of], after.labels[before.item_of]
+    lines = [f"new {name}" for name in sorted(position.keys() - set(before.names))]
+    for label in np.flatnonzero(expected < 0):
+        lines.append(f"merged {before.names[label]} {after.names[np.bincount(new[old == label]).argmax()]}")
+    moved = np.flatnonzero(expected[old] != new)
+    return lines + [f"moved {before.roster.keys[u]} {before.names[old[u]]} {after.names[new[u]]}" for u in moved]
