@@ -1,4 +1,4 @@
-"""Conversations spliced from read speech. Their references come from the splicing and an energy rule, not from people."""
+"""Conversations spliced from read speech. The references come from the splicing and an energy rule."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -67,13 +67,11 @@ def splice(
 
 
 def conversations(
-    corpora: Mapping[str, Mapping[str, Sequence[Path]]], each: int, seed: int
+    corpus: str, files: Mapping[str, Sequence[Path]], count: int, seed: int, longest: float = 20, fewest: int = 2
 ) -> Iterator[tuple[str, Array, list[Turn]]]:
-    """For each corpus, `each` conversations of 2 to 8 of its speakers, from 1 to 20 minutes long."""
+    """Conversations of `fewest` to 8 speakers, from 1 to `longest` minutes long."""
     rng = np.random.default_rng(seed)
-    for corpus, files in corpora.items():
-        for index in range(each):
-            speakers = rng.choice(sorted(files), min(2 + index % 7, len(files)), replace=False)
-            minutes = max(20 ** rng.random(), 0.3 * len(speakers))
-            name = f"{corpus}{index:02d}"
-            yield name, *splice(name, {str(who): files[who] for who in speakers}, minutes, rng)
+    for index in range(count):
+        speakers = rng.choice(sorted(files), min(fewest + index % (9 - fewest), len(files)), replace=False)
+        name, minutes = f"{corpus}-{seed}-{index:02d}", max(longest ** rng.random(), 0.3 * len(speakers))
+        yield name, *splice(name, {str(who): files[who] for who in speakers}, minutes, rng)

@@ -54,3 +54,17 @@ def for_set(name: str) -> Path:
 def without_corpus_of(name: str) -> Path:
     own = set(truth_of(name).values())
     return next(without(speakers) for corpus in CORPORA.values() if own <= (speakers := set(speakers_in(corpus))))
+
+
+def half(fold: int) -> tuple[Path, dict[str, dict[str, list[Path]]]]:
+    """Every other speaker's files by corpus, and a background without them. `libri` has one session a speaker."""
+    parts = {"an4": "an4", "ocean": "speechocean762", "libri": "train-clean-5", "sessions": "test-clean"}
+    files = {
+        name: {
+            who: [each.audio for each in everyone()[who] if part in each.audio.parts]
+            for who in speakers_in(part)[fold::2]
+        }
+        for name, part in parts.items()
+    }
+    files["libri"] = {who: [p for p in paths if p.parent == paths[0].parent] for who, paths in files["libri"].items()}
+    return without({who for own in files.values() for who in own}), files

@@ -30,8 +30,11 @@ class Population(NamedTuple):
         sizes = np.bincount(labels)[:, None]
         centres = sum_by_label(vectors, labels) / sizes
         residuals = (vectors - centres[labels]) * np.sqrt(sizes / (sizes - 1))[labels]
-        roots = (np.linalg.qr(part / np.sqrt(len(part)), "r") for part in (centres - centres.mean(axis=0), unit(residuals)))
-        return cls(centres.mean(axis=0), *roots, np.linalg.norm(residuals, axis=1))
+        between, within = (
+            np.asarray(np.linalg.qr(part / np.sqrt(len(part)), "r"))
+            for part in (centres - centres.mean(axis=0), unit(residuals))
+        )
+        return cls(centres.mean(axis=0), between, within, np.linalg.norm(residuals, axis=1))
 
     def draw(self, count: int, speakers: int, seed: int = 0) -> tuple[Array, Array, Array]:
         """Vectors, their speakers (whose sizes follow Zipf's law), and the speakers' centres."""

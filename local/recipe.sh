@@ -46,6 +46,13 @@ prepare() {
   "$python" local/prepare.py "$corpus" "$dir/data"
 }
 
+# report_on DATA: cluster a set by the default method, and write the page that compares it with the true speakers.
+report_on() {
+  step cluster "$1" "$dir/exp/default"
+  step score "$1/utt2spk" "$dir/exp/default/utt2spk" "$dir/exp/default"
+  step report --reference "$1/utt2spk" "$dir/exp/default"
+}
+
 # mogmm_table UBM_DATA SET_ARGUMENT...: train the UBM that conf/mogmm.conf asks for, and run the second paper's protocol.
 mogmm_table() {
   # shellcheck source=/dev/null

@@ -77,3 +77,14 @@ def uoclust(capfd, monkeypatch):
 def voices(tmp_path_factory):
     """A read-only folder of 3 synthetic voices x 4 utterances, named VOICE-TAKE.wav."""
     return make_audio_folder(tmp_path_factory.mktemp("voices"), 3, 4)
+
+
+@pytest.fixture
+def sharded(monkeypatch):
+    """Send small inputs down the path for archives."""
+    from uoclust.auto import sharded, table
+    from uoclust.models import auto
+
+    monkeypatch.setattr(auto, "DENSE", 150)
+    for module in (sharded, table):
+        monkeypatch.setattr(module, "BATCH", 50)

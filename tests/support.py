@@ -127,3 +127,29 @@ def distance_from(log_joints, samples):
 
 def table_rows(text, method):
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if f"| {method} |" in line]
+
+
+def embeddings(speakers=5, each=8, size=64, seed=0, noise=0.5, draw=0):
+    """Vectors around unit centres that depend on `seed` alone, and their speakers."""
+    centres, rng = np.random.default_rng(seed).normal(size=(speakers, size)), np.random.default_rng([seed, draw])
+    truth = rng.permutation(np.repeat(range(speakers), each))
+    return (centres[truth] + noise * rng.normal(size=(len(truth), size))) / size**0.5, truth
+
+
+def make_vectors_dir(directory, vectors, truth, prefix="u"):
+    """Returns the arguments that read it, and the true utt2spk."""
+    keys = [f"{prefix}{index:05d}" for index in range(len(truth))]
+    scp = write_archive(directory / "vectors", dict(zip(keys, vectors, strict=True)))
+    write_table(directory / "utt2spk", {key: key for key in keys})
+    return [directory, "--vectors", scp], dict(zip(keys, map(str, truth), strict=True))
+
+
+def conversation(voices, turns, seed=0):
+    """Synthetic voices (of four) taking turns. Returns the samples, and (start, end, voice) for each turn."""
+    rng, pieces, spans, now = np.random.default_rng(seed), [], [], 0.0
+    cast = [Voice.nth(index, 4, np.random.default_rng(index)) for index in range(4)]
+    for turn in range(turns):
+        speech, pause = cast[who := voices[turn % len(voices)]].utterance(rng), rng.normal(0, 3e-4, 12_000 * (turn % 2))
+        spans.append((now, now + len(speech) / 16000, f"v{who}"))
+        pieces, now = [*pieces, speech, pause], now + (len(speech) + len(pause)) / 16000
+    return np.concatenate(pieces), spans

@@ -52,7 +52,7 @@ class Standardiser(NamedTuple):
 
     @property
     def gain(self) -> Array:
-        return 1 / np.maximum(self.deviation, 1e-6 * np.abs(self.mean) + 1e-30)[self.varying]
+        return 1 / np.where(self.deviation > 1e-6 * np.abs(self.mean), self.deviation, 1)[self.varying]
 
     def apply(self, values: Array) -> Array:
         return (values - self.mean)[:, self.varying] * self.gain

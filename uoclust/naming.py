@@ -16,7 +16,9 @@ def fill_names(count: int, given: Mapping[int, str], retired: Collection[str] = 
 
 
 def known_names(labels: Array, keys: list[str], known: Mapping[str, str]) -> list[str]:
-    given = {label: known[key] for key, label in zip(keys, labels.tolist(), strict=True) if key in known} if known else {}
+    given = (
+        {label: known[key] for key, label in zip(keys, labels.tolist(), strict=True) if key in known} if known else {}
+    )
     return fill_names(int(labels.max()) + 1, given)
 
 

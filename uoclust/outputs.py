@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from uoclust.arrays import Array
-from uoclust.errors import InputError
+from uoclust.errors import InputError, some
 from uoclust.io.corpus import Corpus
 from uoclust.io.rttm import rttm_lines
 from uoclust.io.tables import byte_order, write_lines, write_table
@@ -16,15 +16,16 @@ from uoclust.roster import Roster
 # All that a result can hold. A new result removes those of them that it does not write.
 FILES = (
     "utt2spk", "spk2utt", "labels", "rttm", "summary.json", "trace.tsv", "reco2file", "confidence", "count_posterior",
-    "model.npz", "changes", "segments", "report.html",
+    "model.npz", "changes", "segments", "report.html", "score",
 )  # fmt: skip
 
 
 def check_destination(out: Path, *inputs: Path | None) -> None:
     """Refuse an OUT where the results would replace something that is not an earlier result."""
-    is_data = any((out / name).exists() for name in ("wav.scp", "feats.scp"))
-    if is_data or (any((out / name).exists() for name in ("utt2spk", "segments")) and not (out / "labels").exists()):
+    if any((out / name).exists() for name in ("wav.scp", "feats.scp")):
         raise InputError(f"{out} is a data directory, whose tables would be lost; choose another OUT")
+    if not (out / "labels").exists() and (taken := [name for name in FILES if (out / name).exists()]):
+        raise InputError(f"{out} is not an earlier result, and its {some(taken)} would be lost; choose another OUT")
     for path in filter(None, inputs):
         if path.resolve() in [(out / name).resolve() for name in FILES]:
             raise InputError(f"{path} is an input, and the results would replace it; choose another OUT")
@@ -42,11 +43,18 @@ def write_labels(
     keys, labels = np.array(roster.keys, object)[order], labels[order]
     columns = {"utt2spk": (names, labels), "labels": (range(1, len(names) + 1), labels)}
     if confidence is not None:
-        columns["confidence"] = [f"{n / 10_000:.4f}" for n in range(10_001)], (confidence[order] * 10_000).round().astype(int)
+        columns["confidence"] = (
+            [f"{n / 10_000:.4f}" for n in range(10_001)],
+            (confidence[order] * 10_000).round().astype(int),
+        )
     for name, (values, indices) in columns.items():
         write_lines(directory / name, keys + np.array([f" {value}" for value in values], object)[indices])
-    members = np.split(keys[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels, minlength=len(names)))[:-1])
-    write_table(directory / "spk2utt", {name: " ".join(own) for name, own in zip(names, members, strict=True) if len(own)})
+    members = np.split(keys[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels, minlength=len(names))))[
+        :-1
+    ]
+    write_table(
+        directory / "spk2utt", {name: " ".join(own) for name, own in zip(names, members, strict=True) if len(own)}
+    )
 
 
 def write_segments(directory: Path, roster: Roster) -> None:

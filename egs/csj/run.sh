@@ -28,3 +28,7 @@ if at_stage 2 "Table 2 of the MoGMM paper"; then
   fi
   mogmm_table "$background" --seeds "$seeds" --feats "$dir/data/all_feats/feats.scp" "$dir"/data/sets/*
 fi
+
+if at_stage 3 "The default method on one set, and its report"; then
+  report_on "$dir/data/sets/csj3-1"
+fi

@@ -24,7 +24,7 @@ if at_stage 2 "Reduce each utterance to its statistics"; then
   step compute_stats --method dpmm "$data/voiced" "$exp/stats"
 fi
 
-if at_stage 3 "Cluster"; then
+if at_stage 3 "Cluster by the first paper's UO-DPMM"; then
   step cluster --method dpmm --chains 2 --split-merge 20 --stats-dir "$exp/stats" "$data/voiced" "$exp/dpmm"
 fi
 
@@ -34,4 +34,8 @@ fi
 
 if at_stage 5 "Score (synthetic voices)"; then
   step score "$data/voices/utt2spk" "$exp/dpmm/utt2spk" "$exp/dpmm"
+fi
+
+if at_stage 6 "The default method, from the audio alone, and its report"; then
+  report_on "$data/voices"
 fi

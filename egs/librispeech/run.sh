@@ -22,3 +22,8 @@ fi
 if at_stage 2 "Table 2 of the MoGMM paper, with a UBM from other speakers"; then
   mogmm_table "$dir/data/ubm" --seeds "$seeds" --feats "$dir/data/all_feats/feats.scp" "$dir"/data/sets/*
 fi
+
+if at_stage 3 "The default method on one set, and its report"; then
+  echo "The shipped background model has heard speakers of this corpus, so this score is no measure of accuracy."
+  report_on "$dir/data/sets/csj3-1"
+fi

@@ -23,3 +23,8 @@ fi
 if at_stage 2 "Table 2 of the UO-DPMM paper"; then
   protocol dpmm "@$dpmm_conf" --seeds "$seeds" "$dir/data/eval1_feats" "$dir/data/eval2_feats"
 fi
+
+if at_stage 3 "The default method on one set, and its report"; then
+  echo "The shipped background model has heard speakers of this corpus, so this score is no measure of accuracy."
+  report_on "$dir/data/eval1"
+fi

@@ -28,3 +28,7 @@ fi
 if at_stage 3 "The TIMIT row of the MoGMM paper's Table 2, with a UBM from Eval. 2"; then
   mogmm_table "$dir/data/eval2_feats" --seeds "$mogmm_seeds" "$dir/data/eval1_feats"
 fi
+
+if at_stage 4 "The default method on one set, and its report"; then
+  report_on "$dir/data/eval1"
+fi

@@ -5,7 +5,9 @@ import pytest
 from support import distance_from, gaussian_speakers, log_crp, log_evidence, log_finite, partitions
 
 from uoclust import DPMM, score
+from uoclust.engine import neighbourhoods
 from uoclust.io.tables import read_table
+from uoclust.models import dpmm
 
 
 @pytest.mark.parametrize("speakers", [None, 3])
@@ -44,3 +46,15 @@ def test_real_speech_at_the_papers_settings(real):
     truth = list(read_table(directory / "ref_utt2spk").values())
     runs = DPMM(chains=20).fit(directory).result_.runs
     assert np.mean([score(truth, run.labels).k for run in runs]) > 0.79
+
+
+def test_neighbourhoods_find_what_one_chain_finds(monkeypatch):
+    utterances, truth = gaussian_speakers(40, 15, size=20)
+    known = {int(np.flatnonzero(truth == who)[0]): who for who in range(5)}
+    exact = DPMM(split_merge=20).fit(utterances, known=known).result_
+    monkeypatch.setattr(dpmm, "EXACT", 100)
+    monkeypatch.setattr(neighbourhoods, "SIZE", 100)
+    local = DPMM(split_merge=20).fit(utterances, known=known).result_
+    assert not local.runs
+    assert score(exact.labels, local.labels).k == score(truth, local.labels).k == 1
+    assert local.objective == pytest.approx(exact.objective)

@@ -9,7 +9,8 @@ def test_stages_run_from_anywhere_one_by_one_and_again(tmp_path):
     assert not (tmp_path / "my demo/exp").exists()
     rest = shell(RUN, "--dir", "my demo", "--stage", 2, cwd=tmp_path).stdout
     assert "Stage 1" not in rest
-    assert "K 1.0000" in rest
+    assert rest.count("K 1.0000") == 2
+    assert (tmp_path / "my demo/exp/default/report.html").exists()
     assert shell(RUN, "--dir", "my demo", cwd=tmp_path).stdout == first + rest
 
 

@@ -23,7 +23,7 @@ def fit_of(choices: Choices, columns: Array) -> Array:
 
 
 def confidence(fits: Array, labels: Array | None = None) -> Array:
-    """Given the `labels`, the last of which go with `fits`, clusters of an unusual size for this input count for less."""
+    """Given `labels`, the last of which go with `fits`, clusters of an unusual size count for less."""
     if labels is None:
         return _logistic(fits - 1)
     log_sizes = np.log(np.bincount(labels)[labels])

@@ -1,23 +1,22 @@
 """Clustering at archive size: cluster random shards, merge their clusters, then let every utterance choose again."""
 
 from collections.abc import Callable
-
 from typing import Any
 
 import numpy as np
 
 from uoclust.arrays import Array, Part, blocks
-from uoclust.grouping import add_by_label, sum_by_label
-from uoclust.auto.strays import adopt, adoption_level, best_options
-from uoclust.auto.space import Space
-from uoclust.auto.table import BATCH, Growing, in_first_seen_order
 from uoclust.auto.candidates import current
 from uoclust.auto.confidence import fit_of
-from uoclust.engine.gibbs import NEW
+from uoclust.auto.space import Space
+from uoclust.auto.strays import adopt, adoption_level, best_options
+from uoclust.auto.table import BATCH, Growing, in_first_seen_order
 from uoclust.engine.chain import lead_within_bounds
+from uoclust.engine.gibbs import NEW
 from uoclust.engine.partition import Partition
 from uoclust.engine.priors import PartitionPrior
 from uoclust.engine.table import ANCHORS, UTTERANCES
+from uoclust.grouping import add_by_label, sum_by_label
 from uoclust.models.kmeans import kmeans
 from uoclust.runner import Runner
 
@@ -88,7 +87,9 @@ class Sharded:
             fits = [fit_of(choices, columns) for columns in (best, current(choices))]
             return np.array([choices.slots[np.arange(len(best)), best], *fits])
 
-        parts = self.runner.phase(name, len(self.shards), lambda n: {"review": np.hstack(self._batches(self.shards[n], review))})
+        parts = self.runner.phase(
+            name, len(self.shards), lambda n: {"review": np.hstack(self._batches(self.shards[n], review))}
+        )
         result = np.vstack([labels, np.full((2, len(labels)), np.inf)])
         for shard, part in zip(self.shards, parts, strict=True):
             result[:, shard] = part["review"]

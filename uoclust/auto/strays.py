@@ -7,10 +7,10 @@ are given to a neighbour from the level at which few of such gifts would be chan
 import numpy as np
 
 from uoclust.arrays import Array, first_seen_order
-from uoclust.auto.search import agglomerate
-from uoclust.grouping import sum_by_label
 from uoclust.auto.candidates import ALONE, Choices, Speakers
+from uoclust.auto.search import agglomerate
 from uoclust.engine.table import ANCHORS, UTTERANCES
+from uoclust.grouping import sum_by_label
 
 SETTLED = 3  # utterances, from which a cluster can take strays in
 FALSE_SHARE = 0.15

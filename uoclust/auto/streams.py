@@ -112,6 +112,24 @@ class Supervectors:
         return between, max(1 - between, 1e-3)
 
 
+class Voices(Supervectors):
+    """Supervectors of all that a voice said in a recording. With the sounds averaged out, even strangers look alike.
+
+    So the threshold is a share of the cosine that two such points of one speaker would have.
+    """
+
+    THRESHOLD = 0.42
+
+    @staticmethod
+    def quality(agreements: Array, lengths: Array) -> Array:
+        halves = np.clip(1 - (1 - agreements) / lengths**2, 0.15, 1)
+        return np.sqrt(2 * halves / (1 + halves))
+
+    def first_affinities(self) -> Array:
+        quality = self.quality(self.agreements, np.ones(1, np.float32))
+        return self.WEIGHT * (self.points @ self.points.T - self.THRESHOLD * np.outer(quality, quality))
+
+
 class Vectors:
     """Any embeddings. Distances (1 - cosine) within and between speakers are inferred, under weak priors."""
 

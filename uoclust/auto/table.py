@@ -3,12 +3,11 @@
 import numpy as np
 
 from uoclust.arrays import Array, blocks, first_seen_order
-from uoclust.grouping import add_by_label, sum_by_label
 from uoclust.auto.search import search
 from uoclust.auto.space import Space
 from uoclust.engine.gibbs import NEW
 from uoclust.engine.priors import chinese_restaurant
-from uoclust.engine.table import UTTERANCES
+from uoclust.grouping import add_by_label, sum_by_label
 
 BATCH = 1024
 SURE = 5.0  # nats by which joining must beat both standing alone and every rival, for no search to be needed

@@ -12,8 +12,10 @@ from uoclust.errors import InputError
 
 COMMANDS = {
     "cluster": "say how many people speak, and which utterance is whose",
+    "diarize": "say who spoke when in long recordings",
     "update": "add new speech to an earlier result, or identify its speakers",
     "speakers": "rename, merge or forget speakers of a result",
+    "report": "write a page for checking a result by eye and by ear",
     "score": "compare a clustering with the true speakers",
     "features": "compute features, into a new data directory",
     "vad": "mark the frames of speech, into a new data directory",

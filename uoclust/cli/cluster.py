@@ -10,7 +10,7 @@ import numpy as np
 from uoclust import outputs
 from uoclust.cli import inputs
 from uoclust.cli.method_arguments import add_method_arguments, method_options
-from uoclust.errors import InputError, some
+from uoclust.errors import InputError, some, warn
 from uoclust.io.atomic import publishing
 from uoclust.io.summary import origin_of, write_summary
 from uoclust.io.tables import read_utt2spk
@@ -20,6 +20,8 @@ from uoclust.registry.model import Batch, Registry
 from uoclust.registry.writing import write_registry
 from uoclust.roster import Roster
 from uoclust.speech import CorpusSpeech
+
+LONG_SECONDS = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,5 +73,10 @@ def run(arguments: argparse.Namespace) -> None:
                 objective=result.objective,
                 seconds={"reading": summarised - started, "clustering": clustered - summarised},
                 skipped=inputs.skipped_summary(speech),
+            )
+        if long := np.flatnonzero(roster.times[:, 1] - roster.times[:, 0] > LONG_SECONDS).tolist():
+            warn(
+                f"{some([roster.keys[index] for index in long], 3)}: over {LONG_SECONDS} s long, yet given one speaker "
+                "each. If several people speak in a recording, use `uoclust diarize`."
             )
         inputs.tell(arguments, f"{len(names)} speakers in {len(speech.keys)} utterances: {out / 'utt2spk'}")

@@ -10,7 +10,6 @@ from uoclust.arrays import Array
 from uoclust.cli import inputs
 from uoclust.errors import InputError, some, warn
 from uoclust.io.atomic import publishing
-from uoclust.io.rttm import write_rttm
 from uoclust.io.tables import read_utt2spk
 from uoclust.roster import Roster
 from uoclust.speech import Clip, CorpusSpeech

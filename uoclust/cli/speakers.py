@@ -45,5 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     with publishing(arguments.out, outputs.FILES) as scratch:
         write_registry(scratch, registry, arguments.rttm_channel, None, arguments.old)
         write_lines(scratch / "changes", map(" ".join, arguments.edits))
-        write_summary(scratch, registry.origins[-1], method="speakers", previous=arguments.old.absolute(), counts=counts)
+        write_summary(
+            scratch, registry.origins[-1], method="speakers", previous=arguments.old.absolute(), counts=counts
+        )
     print(f"{counts['speakers']} speakers in {counts['utterances']} utterances: {arguments.out}")

@@ -41,5 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
         with publishing(arguments.out) as scratch:
             ubm.save(scratch / "ubm.npz", model)
             counts = {"utterances": len(speech.keys), "components": options.components}
-            write_summary(scratch, origin_of(arguments), seed=options.seed, counts=counts, skipped=inputs.skipped_summary(speech))
+            write_summary(
+                scratch, origin_of(arguments), seed=options.seed, counts=counts, skipped=inputs.skipped_summary(speech)
+            )
         inputs.tell(arguments, f"{options.components} components: {arguments.out / 'ubm.npz'}")

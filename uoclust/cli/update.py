@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from uoclust import outputs
-from uoclust.engine.gibbs import NEW
 from uoclust.cli import inputs
+from uoclust.engine.gibbs import NEW
 from uoclust.errors import InputError, some, warn
 from uoclust.io.atomic import publishing
 from uoclust.io.corpus import Corpus
@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", type=Path, metavar="OLD_OUT", help="a result with a model.npz; it is left as it is")
     inputs.add_input_arguments(parser, ("audio", "feats", "vectors"))
     parser.add_argument("out", type=Path, metavar="OUT", help="the directory for the results")
-    parser.add_argument("--identify", action="store_true", help="add nothing: give each utterance a known speaker or 'new'")
+    parser.add_argument(
+        "--identify", action="store_true", help="add nothing: give each utterance a known speaker or 'new'"
+    )
     parser.add_argument("--onnx", type=Path, help="the ONNX speaker model, if OLD_OUT was made with one")
     parser.add_argument("--seed", type=int, default=AutoOptions.seed, help="(default: %(default)s)")
     inputs.add_rttm_argument(parser)
@@ -77,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
     options.validate()
     registry = Registry.load(arguments.old)
     outputs.check_destination(out, arguments.old / "model.npz")
-    corpus = inputs.open_corpus(arguments, registry.encoder.source or "vectors")
+    corpus = inputs.open_corpus(arguments, registry.encoder.source or ("vectors" if arguments.vectors else "audio"))
     repeats = 0 if arguments.identify else _leave_out_stored(corpus, registry, origin)
 
     def identity() -> object:
@@ -95,7 +97,11 @@ def run(arguments: argparse.Namespace) -> None:
                 outputs.write_inference(scratch, result)
                 write_lines(scratch / "changes", lines := growth.changes(registry, extended))
                 kinds = Counter(line.partition(" ")[0] for line in lines)
-                counts = {"utterances": len(extended.item_of), "speakers": len(extended.names), "added": len(batch.item_of)}
+                counts = {
+                    "utterances": len(extended.item_of),
+                    "speakers": len(extended.names),
+                    "added": len(batch.item_of),
+                }
                 counts |= {"new_speakers": kinds["new"], "merged_speakers": kinds["merged"], "moved": kinds["moved"]}
             else:
                 counts = _write_answers(scratch, registry, batch, arguments.rttm_channel)

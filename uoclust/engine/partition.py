@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from uoclust.arrays import Array, first_seen_order
-from uoclust.grouping import sum_by_label
 from uoclust.compiled import kernel
 from uoclust.engine import gibbs, split_merge
 from uoclust.engine.priors import PartitionPrior
 from uoclust.engine.table import ANCHORS, CLUSTERS, MODEL_COLUMNS, UTTERANCES, Table, rescore
+from uoclust.grouping import sum_by_label
 
 _KERNELS: dict[object, Callable[..., None]] = {}
 

@@ -30,6 +30,7 @@ class Corpus:
     durations: dict[str, float] = field(default_factory=dict)
     frame_shift: float = 0.01
     is_folder: bool = False
+    is_segmented: bool = False
     channel: str = "mix"
     skipped: dict[str, str] = field(default_factory=dict)
     skipped_files: dict[str, str] = field(default_factory=dict)
@@ -101,6 +102,7 @@ def read_corpus(
         corpus.feats = Table(feats or f"scp:{directory / 'feats.scp'}")
         corpus.vad = Table(f"scp:{directory / 'vad.scp'}") if "vad.scp" in present else None
     corpus.vectors = Table(vectors) if vectors else None
+    corpus.is_segmented = "segments" in present
     listing = _list_utterances(corpus, present)
     if corpus.feats:
         corpus.audio = {}

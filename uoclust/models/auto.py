@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uoclust.arrays import Array, Part, blocks, first_seen_order
+from uoclust.arrays import Array, Part, first_seen_order
 from uoclust.auto.candidates import current
 from uoclust.auto.confidence import confidence, fit_of
 from uoclust.auto.search import restless
-from uoclust.auto.table import in_first_seen_order
-from uoclust.engine.table import ANCHORS
 from uoclust.auto.sharded import Sharded
-from uoclust.auto.space import Space, infer
+from uoclust.auto.space import Layout, Space, infer
+from uoclust.auto.table import in_first_seen_order
 from uoclust.engine.chain import Schedule, sample
 from uoclust.engine.partition import Partition
 from uoclust.engine.priors import PartitionPrior, chinese_restaurant
+from uoclust.engine.table import ANCHORS
 from uoclust.errors import InputError
 from uoclust.options import AutoOptions
 from uoclust.results import Clustering, Run
@@ -67,12 +67,16 @@ def explore_merges(space: Space, table: Array, prior: PartitionPrior, seed: int,
 
 def _together(points: Points, options: AutoOptions, runner: Runner, known: Array | None) -> Part:
     rng = np.random.default_rng(options.seed)
-    space, partition, item_of = infer(points.rows, points.encoder.width, known, options.bounds, rng)
+    space, partition, item_of = infer(
+        points.rows, Layout(points.encoder.width, points.pooled), known, options.bounds, rng
+    )
     choices = space.speakers(partition.sums).choices(partition.table.items, partition.labels)
     fits = np.where(partition.table.items[:, ANCHORS] > 0, np.inf, fit_of(choices, current(choices)))
     table, labels = in_first_seen_order(partition.sums, partition.labels[item_of])
     found = {"table": table, "labels": labels, "confidence": confidence(fits[item_of], labels)}
-    return space.arrays() | found | {"objective": np.array(partition.log_joint), "trace": _explore(partition, rng, runner)}
+    return (
+        space.arrays() | found | {"objective": np.array(partition.log_joint), "trace": _explore(partition, rng, runner)}
+    )
 
 
 def _in_shards(points: Points, chosen: Array, options: AutoOptions, runner: Runner, known: Array | None) -> Part:
@@ -82,7 +86,7 @@ def _in_shards(points: Points, chosen: Array, options: AutoOptions, runner: Runn
         among = known[chosen]
         among[among >= 0] = first_seen_order(among[among >= 0])
         rng, bounds = np.random.default_rng(options.seed), (1, options.bounds[1] if known.max() < 0 else math.inf)
-        return infer(points.rows[chosen], points.encoder.width, among, bounds, rng)[0].arrays()
+        return infer(points.rows[chosen], Layout(points.encoder.width, points.pooled), among, bounds, rng)[0].arrays()
 
     arrays = runner.phase("space", 1, fit_space)[0]
     space = Space.of_arrays(arrays)

@@ -6,11 +6,11 @@ import math
 import numpy as np
 
 from uoclust.arrays import Array, Part, first_seen_order
-from uoclust.grouping import sum_by_label
 from uoclust.compiled import inner, kernel
 from uoclust.engine.partition import known_groups
 from uoclust.errors import InputError
 from uoclust.features.paper import PaperFeatures
+from uoclust.grouping import sum_by_label
 from uoclust.moments import Standardiser, full_moments
 from uoclust.options import BicOptions
 from uoclust.results import Clustering

@@ -6,8 +6,10 @@ import numpy as np
 
 from uoclust.arrays import Array
 from uoclust.engine.chain import Schedule, lead_within_bounds, run_chains, sample
+from uoclust.engine.neighbourhoods import ROUNDS, sample_locally
 from uoclust.engine.partition import Partition, anchor_known, as_items
 from uoclust.engine.priors import PartitionPrior, chinese_restaurant, finite_dirichlet
+from uoclust.engine.table import MODEL_COLUMNS
 from uoclust.features.paper import PaperFeatures
 from uoclust.models.normal_gamma import NormalGamma
 from uoclust.moments import Standardiser, diagonal_moments, split_moments
@@ -17,6 +19,7 @@ from uoclust.runner import Runner
 from uoclust.speech import Speech
 
 FREE_SWEEPS = 20
+EXACT = 20_000  # utterances; beyond, a single chain with a free count is sampled in neighbourhoods
 
 
 def summarise(speech: Speech, options: DpmmOptions) -> Array:
@@ -48,6 +51,11 @@ def cluster(moments: Array, options: DpmmOptions, runner: Runner, known: Array |
     model, prior = speaker_model(rows.shape[1] // 2, options), partition_prior(len(rows), options)
     items, item_of = anchor_known(as_items(rows), known)
     schedule = Schedule(options.sweeps, options.split_merge, options.anneal, options.keep_samples)
+    if len(items) > EXACT and options.bounds == (1, math.inf) and options.chains == 1:
+        counts, sums = np.split(items[:, MODEL_COLUMNS : MODEL_COLUMNS + 1 + model.scales.size], [1], axis=1)
+        each = Schedule(-(-options.sweeps // ROUNDS), options.split_merge, options.anneal)
+        labels = sample_locally(model, items, sums / counts, options.log_concentration, each, options.seed, runner)
+        return Clustering(labels, Partition(model, items, prior, labels).log_joint).expanded(item_of)
 
     def one_chain(rng: np.random.Generator) -> Run:
         partition = Partition(model, items, prior)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from uoclust.arrays import Array, Part, Ragged
-from uoclust.grouping import sum_by_label
 from uoclust.errors import InputError
 from uoclust.features.paper import PaperFeatures
+from uoclust.grouping import sum_by_label
 from uoclust.models import ubm as background
 from uoclust.models.gmm import Gmm, accumulate, expand, split_statistics
 from uoclust.models.kmeans import kmeans

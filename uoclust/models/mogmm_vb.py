@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from uoclust.arrays import Array, Ragged
-from uoclust.grouping import sum_by_label
 from uoclust.engine.chain import run_chains
 from uoclust.engine.partition import known_groups
+from uoclust.grouping import sum_by_label
 from uoclust.models.gmm import expand, log_density_coefficients, posteriors, split_statistics
 from uoclust.models.mogmm import Problem, summarise
 from uoclust.options import MogmmVbOptions

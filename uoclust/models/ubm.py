@@ -7,8 +7,8 @@ from typing import BinaryIO
 import numpy as np
 
 from uoclust.arrays import Array
-from uoclust.grouping import sum_by_label
 from uoclust.errors import InputError
+from uoclust.grouping import sum_by_label
 from uoclust.io import stored
 from uoclust.models.gmm import Gmm, accumulate, expand, split_statistics
 from uoclust.models.kmeans import kmeans

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from uoclust.grouping import sum_by_label
 from uoclust.errors import InputError, some
+from uoclust.grouping import sum_by_label
 from uoclust.registry.model import Registry
 
 

@@ -9,10 +9,10 @@ from uoclust.auto import table as tables
 from uoclust.auto.candidates import current
 from uoclust.auto.confidence import confidence, fit_of
 from uoclust.auto.strays import adopt, best_options
-from uoclust.grouping import sum_by_label
 from uoclust.engine.priors import chinese_restaurant
 from uoclust.engine.table import ANCHORS
 from uoclust.errors import InputError
+from uoclust.grouping import sum_by_label
 from uoclust.models import auto
 from uoclust.naming import fill_names, heirs, next_number
 from uoclust.options import AutoOptions
@@ -25,7 +25,9 @@ from uoclust.voice.points import Points
 def _check_width(registry: Registry, points: Points) -> None:
     stored, new = (rows.shape[1] - registry.encoder.width for rows in (registry.points, points.rows))
     if stored != new:
-        raise InputError(f"the stored model's vectors have {stored} dimensions and these have {new}; give the same kind")
+        raise InputError(
+            f"the stored model's vectors have {stored} dimensions and these have {new}; give the same kind"
+        )
 
 
 def identify(registry: Registry, points: Points) -> tuple[Array, Array]:
@@ -46,7 +48,7 @@ def _afresh(registry: Registry, points: Points, options: AutoOptions, runner: Ru
     if registry.pinned.any():
         known = np.full(len(rows), -1)
         known[np.flatnonzero(registry.pinned)] = first_seen_order(registry.labels[registry.pinned])
-    result = auto.cluster(Points(rows, points.encoder), options, runner, known)
+    result = auto.cluster(points._replace(rows=rows), options, runner, known)
     return result, rows[result.fit.sample]
 
 
@@ -57,7 +59,10 @@ def _onto_table(registry: Registry, points: Points, options: AutoOptions, runner
     def compute(_: int) -> Part:
         start = registry.table.copy()
         start[:, ANCHORS] = np.bincount(registry.labels[registry.pinned], minlength=len(start)) > 0
-        growing, batches = tables.Growing(space, start, np.random.default_rng(options.seed)), blocks(len(rows), tables.BATCH)
+        growing, batches = (
+            tables.Growing(space, start, np.random.default_rng(options.seed)),
+            blocks(len(rows), tables.BATCH),
+        )
         for block in batches:
             growing.add(space.items(rows[block]))
             runner.tick(block.stop, len(rows))
@@ -78,7 +83,9 @@ def _onto_table(registry: Registry, points: Points, options: AutoOptions, runner
 def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runner) -> tuple[Registry, Clustering]:
     _check_width(registry, batch.points)
     items = len(registry.labels)
-    result, points = (_afresh if len(registry.sample) == items else _onto_table)(registry, batch.points, options, runner)
+    result, points = (_afresh if len(registry.sample) == items else _onto_table)(
+        registry, batch.points, options, runner
+    )
     inherited = heirs(registry.labels, result.labels[:items], registry.pinned)
     given = {new: registry.names[old] for new, old in inherited.items()}
     names = fill_names(len(result.fit.table), given, registry.names, registry.next_number)

@@ -77,14 +77,21 @@ class Registry:
         arrays = {name: getattr(self, name) for name in _ARRAYS} | self.roster.arrays()
         arrays |= {"facts": np.frombuffer(json.dumps(facts, default=str).encode(), np.uint8)}
         groups = {"space": self.space, "background": self.encoder.background}
-        arrays |= {f"{group}.{name}": values for group, part in groups.items() if part for name, values in part.arrays().items()}
+        arrays |= {
+            f"{group}.{name}": values
+            for group, part in groups.items()
+            if part
+            for name, values in part.arrays().items()
+        }
         stored.save(directory / "model.npz", _KIND, FORMAT, arrays)
 
     @classmethod
     def load(cls, directory: Path) -> "Registry":
         path = directory / "model.npz"
         if not path.exists():
-            raise InputError(f"{directory} has no model.npz; give the OUT of cluster's default method, or of diarize --link")
+            raise InputError(
+                f"{directory} has no model.npz; give the OUT of cluster's default method, or of diarize --link"
+            )
         arrays = stored.load(path, _KIND, FORMAT)
 
         def group(prefix: str) -> Part:
@@ -97,8 +104,7 @@ class Registry:
                 roster=Roster.of_arrays(arrays),
                 encoder=Encoder(facts.pop("source"), background, facts.pop("vectors")),
                 space=Space.of_arrays(group("space.")),
-                **{name: arrays[name] for name in _ARRAYS},
-                **facts,
+                **facts | {name: arrays[name] for name in _ARRAYS},
             )
         except (KeyError, TypeError, ValueError):
             raise InputError(f"{path} is damaged: a part of it is missing") from None

@@ -46,9 +46,9 @@ def to_cepstra() -> Array:
     return cosine_transform(BINS, CEPSTRA).astype(np.float32)
 
 
-def levelled(mel: Array) -> Array:
+def levelled(mel: Array, whole: Array | None = None) -> Array:
     """Take most of the recording level away: it says a little about the session, and must not part one voice."""
-    level = np.log(np.exp(mel[::2, :NARROW]).mean())
+    level = np.log(np.exp((mel if whole is None else whole)[::2, :NARROW]).mean())
     return mel + np.float32(_LEVELLING * (_USUAL_LEVEL - level))
 
 
@@ -69,10 +69,13 @@ class Background:
         arrays = {name: getattr(self, name) for name in self.__dataclass_fields__}
         return arrays | {"nuisance": self.nuisance.astype(np.float16)}
 
-    def cepstra(self, mel: Array) -> Array:
-        """If nothing lies above 4 kHz, the upper bins are predicted from the lower, so that rates can be mixed."""
-        mel = levelled(mel)
-        peaks = mel[::4].max(axis=0)
+    def cepstra(self, mel: Array, whole: Array | None = None) -> Array:
+        """If nothing lies above 4 kHz, the upper bins are predicted from the lower, so that rates can be mixed.
+
+        For a part of a recording, `whole` is a sample of all of it, which decides the level and the bandwidth.
+        """
+        mel = levelled(mel, whole)
+        peaks = (mel if whole is None else whole)[::4].max(axis=0)
         if peaks[NARROW - 12 : NARROW].mean() - peaks[NARROW + 6 :].mean() >= _NARROWBAND_GAP:
             mel = np.hstack([mel[:, :NARROW], mel[:, :NARROW] @ self.upper[:-1] + self.upper[-1]])
         return mel @ to_cepstra()
@@ -136,7 +139,9 @@ def save(path: Path, background: Background) -> None:
 
 
 def load(path: Path = SHIPPED) -> Background:
-    background = Background.of_arrays(stored.load(path, "background model", FORMAT, tuple(Background.__dataclass_fields__)))
+    background = Background.of_arrays(
+        stored.load(path, "background model", FORMAT, tuple(Background.__dataclass_fields__))
+    )
     if background.means.shape[1:] != (CEPSTRA,) or background.nuisance.shape[0] != background.means.size:
         raise InputError(f"{path} has impossible sizes; train it again with egs/background")
     return background

@@ -19,7 +19,9 @@ class Network:
         try:
             import onnxruntime
         except ModuleNotFoundError:
-            raise InputError("ONNX models need the onnx extra: run ./install.sh onnx, or pip install onnxruntime") from None
+            raise InputError(
+                "ONNX models need the onnx extra: run ./install.sh onnx, or pip install onnxruntime"
+            ) from None
         self.path, self.digest = path, hashlib.sha256(path.read_bytes()).hexdigest()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # utterances run side by side instead

@@ -37,6 +37,7 @@ class Encoder(NamedTuple):
 class Points(NamedTuple):
     rows: Array  # float16, which halves the memory and moves a cosine by about 1e-5
     encoder: Encoder
+    pooled: bool = False  # each is a whole voice of a recording, not an utterance
 
 
 def normalised(vector: Array) -> Array:
@@ -45,18 +46,28 @@ def normalised(vector: Array) -> Array:
     return unit(vector.astype(np.float64)).astype(np.float32)
 
 
-def choose_encoder(speech: Speech, options: AutoOptions, earlier: Encoder | None) -> tuple[Encoder, Network | None]:
+def choose_encoder(
+    speech: Speech, options: AutoOptions, earlier: Encoder | None, fuse: bool = True
+) -> tuple[Encoder, Network | None]:
     """The encoder that this input calls for, which must be the `earlier` one if points are to be added to its."""
     if options.onnx and (speech.has_vectors or not speech.has_audio):
         raise InputError("--onnx makes vectors from audio, so it needs audio and cannot go with --vectors")
     network = Network(Path(options.onnx)) if options.onnx else None
     vectors = network.digest if network else "given" * speech.has_vectors
     # Features add nothing to the vectors that were computed from them.
-    source = "audio" if speech.has_audio else "feats" if speech.has_features and not vectors else ""
+    source = (
+        "audio"
+        if speech.has_audio and (fuse or not vectors)
+        else "feats"
+        if speech.has_features and not vectors
+        else ""
+    )
     encoder = Encoder(source, None, vectors)
     if earlier:
         if (earlier.source, earlier.vectors) != (source, vectors):
-            raise InputError(f"the stored model was made from {earlier}, and this input offers {encoder}; give the same kind")
+            raise InputError(
+                f"the stored model was made from {earlier}, and this input offers {encoder}; give the same kind"
+            )
         return earlier, network
     if options.background and source != "audio":
         raise InputError("--background is a model of audio, and this input has none")

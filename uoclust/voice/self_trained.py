@@ -23,7 +23,7 @@ def train(frames: Ragged, runner: Runner) -> Background:
     components = int(np.clip(min(_WIDTH // rows.shape[1], len(rows) // _FRAMES_EACH), 1, _MOST_COMPONENTS))
     gmm = ubm.train(ubm.evenly_spaced(rows, 50_000), components, np.random.default_rng(0), runner, ((1.0, 10),))
     nothing = np.zeros(0, np.float32)
-    model = Background(*(part.astype(np.float32) for part in gmm), nothing, nothing, nothing)
+    model = Background.of_arrays(gmm._asdict() | {"centre": nothing, "nuisance": nothing, "upper": nothing})
     halves = np.array([model.halves(frames.utterance(index)) for index in range(frames.size)])
     both = model.supervectors(halves)
     return replace(model, centre=np.zeros(both.shape[-1], np.float32), nuisance=_nuisance(both[:, 0] - both[:, 1]))

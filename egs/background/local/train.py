@@ -68,8 +68,12 @@ def _crops(model: Background, speakers: Mapping[str, list[Array]], rng: np.rando
     """The supervectors of each speaker under each warp."""
     for files in speakers.values():
         for factor in WARPS:
-            crops = [crop for mel in files for crop in np.array_split(warped(mel, factor), max(1, len(mel) // CROP_FRAMES))]
-            halves = np.array([model.halves(background.levelled(perturbed(crop, rng)) @ to_cepstra()) for crop in crops])
+            crops = [
+                crop for mel in files for crop in np.array_split(warped(mel, factor), max(1, len(mel) // CROP_FRAMES))
+            ]
+            halves = np.array(
+                [model.halves(background.levelled(perturbed(crop, rng)) @ to_cepstra()) for crop in crops]
+            )
             yield model.supervectors(halves.sum(axis=1))
 
 
@@ -87,7 +91,9 @@ def train(speakers: Mapping[str, list[Array]], seed: int = 0) -> Background:
     covariance = within.T @ within / float((counts - 1).sum()) + BETWEEN / len(counts) * (between.T @ between)
     values, vectors = scipy.linalg.eigh(covariance, driver="evd")
     values += RIDGE * values.mean()
-    return replace(model, centre=centre, nuisance=nuisance_of(vectors[:, -RANK:], values[-RANK:], values[:-RANK].mean()))
+    return replace(
+        model, centre=centre, nuisance=nuisance_of(vectors[:, -RANK:], values[-RANK:], values[:-RANK].mean())
+    )
 
 
 def read_speakers(directory: Path) -> dict[str, list[Array]]:

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Write OUT/report.html. It is one short task, so it needs no jobs.
+command=report operands="OUT"
+example="--reference data/talks/utt2spk exp/speakers"
+# shellcheck source=utils/step.sh
+. "$(dirname "$(readlink -f "$0")")/../utils/step.sh"
+run_step "$@"

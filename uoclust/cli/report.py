@@ -1,0 +1,27 @@
+"""Write OUT/report.html: one offline page with the speakers, clips to listen to, a map, timelines and traces."""
+
+import argparse
+from pathlib import Path
+
+from uoclust.cli import inputs
+from uoclust.errors import warn
+from uoclust.io.atomic import replacing
+from uoclust.report.contents import gather
+from uoclust.report.page import render
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("out", type=Path, metavar="OUT", help="the result of cluster, update or diarize")
+    parser.add_argument("--reference", type=Path, metavar="FILE", help="the true utt2spk or RTTM, for scores")
+    parser.add_argument("--input", type=Path, metavar="DIR", help="where the audio is, if not where summary.json says")
+    parser.add_argument("--no-audio", action="store_true", help="embed no clips, for a page that may be passed on")
+    inputs.add_job_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    contents = gather(arguments.out, arguments.reference, arguments.input, not arguments.no_audio)
+    with replacing(arguments.out / "report.html") as file:
+        file.write(render(contents).encode())
+    for note in contents["notes"]:
+        warn(note)
+    inputs.tell(arguments, f"open {arguments.out / 'report.html'}")

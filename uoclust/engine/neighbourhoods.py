@@ -1,0 +1,62 @@
+"""Sampling at archive size: each neighbourhood of similar items has a chain of its own.
+
+Each round draws the neighbourhoods anew around whole clusters, so a speaker cut by one border is joined inside the next.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from uoclust.arrays import Array, Part, first_seen_order
+from uoclust.engine.chain import Schedule, sample
+from uoclust.engine.partition import Partition
+from uoclust.engine.priors import chinese_restaurant
+from uoclust.grouping import sum_by_label
+from uoclust.runner import Runner
+
+SIZE, ROUNDS = 4000, 4
+
+
+def _divide(places: Array, sizes: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Halve the places again and again, across a direction in which they spread widely."""
+    waiting = [np.arange(len(places))]
+    while waiting:
+        members = waiting.pop()
+        if len(members) == 1 or sizes[members].sum() <= SIZE:
+            yield members
+            continue
+        centred, direction = places[members] - places[members].mean(axis=0), rng.normal(size=places.shape[1])
+        order = members[np.argsort(centred @ (centred.T @ (centred @ direction)), kind="stable")]
+        middle = np.searchsorted(np.cumsum(sizes[order]), sizes[order].sum() * rng.uniform(0.4, 0.6))
+        waiting += np.split(order, [np.clip(middle, 1, len(order) - 1)])
+
+
+def sample_locally(
+    model: Any, items: Array, places: Array, log_concentration: float, schedule: Schedule, seed: int, runner: Runner
+) -> Array:
+    """Labels for the items, whose `places` say which are similar."""
+    labels = np.arange(len(items))
+    for turn in range(ROUNDS):
+        sizes = np.bincount(labels)
+        groups = list(
+            _divide(sum_by_label(places, labels) / sizes[:, None], sizes, np.random.default_rng([seed, turn]))
+        )
+        group_of = np.repeat(range(len(groups)), list(map(len, groups)))[np.argsort(np.concatenate(groups))][labels]
+        members = np.split(np.argsort(group_of, kind="stable"), np.cumsum(np.bincount(group_of))[:-1])
+
+        def chain(index: int, turn: int = turn, labels: Array = labels, members: list[Array] = members) -> Part:
+            own, rng = items[members[index]], np.random.default_rng([seed, turn, index])
+            prior, start = chinese_restaurant(log_concentration, len(own)), None
+            if turn:
+                before = first_seen_order(labels[members[index]])
+                whole = Partition(model, sum_by_label(own, before), prior, np.arange(before.max() + 1))
+                start = sample(whole, Schedule(5), rng, runner).labels[before]
+            return {
+                "labels": first_seen_order(sample(Partition(model, own, prior, start), schedule, rng, runner).labels)
+            }
+
+        parts, labels, taken = runner.phase(f"round{turn + 1}", len(members), chain), np.empty_like(labels), 0
+        for own, part in zip(members, parts, strict=True):
+            labels[own], taken = taken + part["labels"], taken + part["labels"].max() + 1
+    return labels

@@ -1,0 +1,1 @@
+"""One offline HTML page for checking a result by eye and by ear."""

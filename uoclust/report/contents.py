@@ -1,0 +1,136 @@
+"""What the page shows, as plain data. Everything costly is capped, so that the page stays quick at any size."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uoclust.arrays import Array, unit
+from uoclust.auto.affinity import FEATURES
+from uoclust.errors import InputError
+from uoclust.grouping import sum_by_label
+from uoclust.io.rttm import Turn, read_rttm
+from uoclust.io.summary import read_summary
+from uoclust.io.tables import parse_number, read_lines, read_segments, read_table, read_utt2spk
+from uoclust.models.ubm import evenly_spaced
+from uoclust.registry.model import Registry
+from uoclust.report.comparison import compare
+from uoclust.report.layout import layout
+from uoclust.report.sources import Sources
+
+MOST_CLIPS, MOST_POINTS, MOST_MAPPED, MOST_PAIRS, MOST_IDS, MOST_TURNS = 600, 3000, 1200, 15, 30_000, 200_000
+
+
+def _timelines(turns: list[Turn], number: dict[str, int]) -> list[Any]:
+    """Each recording of several turns, with a flat list of (start, length, speaker), times in centiseconds."""
+    lengths, rows = Counter(turn.recording for turn in turns), dict[str, list[int]]()
+    for turn in [turn for turn in turns if lengths[turn.recording] > 1 or len(lengths) == 1][:MOST_TURNS]:
+        span = round(turn.start * 100), round((turn.end - turn.start) * 100)
+        rows.setdefault(turn.recording, []).extend((*span, number[turn.speaker]))
+    return sorted(rows.items())
+
+
+def _traces(path: Path) -> list[Any]:
+    chains: dict[str, list[list[float]]] = {}
+    for number, line in list(read_lines(path))[1:] if path.exists() else ():
+        chain, *values = line.split()
+        chains.setdefault(chain, []).append([parse_number(value, f"{path}:{number}") for value in values])
+    return [evenly_spaced(np.array(rows), 400).tolist() for rows in list(chains.values())[:8]]
+
+
+def _points(members: list[list[str]], registry: Registry | None, sources: Sources) -> tuple[list[str], Array]:
+    """Unit vectors for some utterances: the stored ones or, failing those, a few of each speaker's read afresh."""
+    if registry and not registry.diarized and len(registry.sample):
+        keys = [registry.roster.keys[index] for index in registry.sample]
+        return keys, unit(registry.space.items(registry.points)[:, FEATURES + 1 :].astype(np.float32))
+    rng = np.random.default_rng(0)
+    ranked = sorted(
+        (rank, key) for own in members[:MOST_POINTS] for rank, key in zip(rng.permutation(len(own)), own, strict=True)
+    )
+    found = sources.points({key for _, key in ranked[:MOST_POINTS]})
+    rows = np.array(list(found.values()), np.float32).reshape(len(found), -1) if found else np.zeros((0, 1), np.float32)
+    return list(found), unit(rows - 0.8 * rows.mean(axis=0)) if found else rows
+
+
+def _fits_and_pairs(points: Array, labels: Array) -> tuple[Array, list[tuple[int, int, float]]]:
+    """By how much each point is nearer its own speaker than the next; and the speakers most alike, by mean cosine."""
+    present, labels = np.unique(labels, return_inverse=True)
+    sizes, rows = np.bincount(labels), np.arange(len(labels))
+    centroids = (sum_by_label(points, labels) / sizes[:, None]).astype(np.float32)
+    nearness = points @ centroids.T
+    own = (nearness[rows, labels] * sizes[labels] - 1) / np.maximum(sizes[labels] - 1, 1)
+    nearness[rows, labels] = -1
+    first, second = np.triu_indices(len(present), 1)
+    cosines = (centroids @ centroids.T)[first, second]
+    best = np.argsort(-cosines)[:MOST_PAIRS]
+    pairs = zip(
+        present[first[best]].tolist(),
+        present[second[best]].tolist(),
+        cosines[best].astype(float).round(2).tolist(),
+        strict=True,
+    )
+    return own - nearness.max(axis=1), list(pairs)
+
+
+def _chosen(members: list[list[str]], fit: dict[str, float], paired: set[int]) -> list[dict[str, list[str]]]:
+    """Each speaker's surest utterances, which stand for a name; and the typical and doubtful ones to listen to."""
+    each, ids, chosen = 2 if 4 * len(members) <= MOST_CLIPS else 1, np.clip(MOST_IDS // len(members), 2, 20), []
+    for index, own in enumerate(members):
+        rated = sorted((key for key in own if key in fit), key=lambda key: -fit[key]) or own
+        heard = each * (index < MOST_CLIPS // 2 or index in paired)
+        sure = rated[: min(ids, max(1, len(rated) // 2))]
+        chosen.append({"sure": sure, "typical": sure[:heard], "doubtful": rated[len(sure) :][::-1][:heard]})
+    return chosen
+
+
+def gather(out: Path, reference: Path | None, moved_input: Path | None, with_audio: bool) -> dict[str, Any]:
+    summary, speakers, turns = read_summary(out), read_utt2spk(out / "utt2spk"), read_rttm(out / "rttm")
+    if {turn.speaker for turn in turns} != set(speakers.values()):
+        raise InputError(
+            f"{out}: utt2spk and rttm name different speakers; to correct a result, use `uoclust speakers`"
+        )
+    registry = Registry.load(out) if (out / "model.npz").exists() else None
+    origins = registry.origins if registry else [summary["input"]]
+    if moved_input:
+        origins = [origins[-1] | {"path": moved_input.absolute(), "working_directory": Path.cwd()}]
+    is_diarized = (out / "segments").exists()
+    sources = Sources(origins, read_segments(out / "segments") if is_diarized else None, out)
+
+    seconds: dict[str, float] = {}
+    for turn in turns:
+        seconds[turn.speaker] = seconds.get(turn.speaker, 0) + turn.end - turn.start
+    names = sorted(seconds, key=lambda name: (-seconds[name], name))
+    number, members = {name: index for index, name in enumerate(names)}, [list[str]() for _ in names]
+    for key, name in speakers.items():
+        members[number[name]].append(key)
+
+    keys, points = _points(members, registry, sources)
+    labels = np.array([number[speakers[key]] for key in keys], int)
+    fits, pairs = _fits_and_pairs(points, labels) if keys else (np.zeros(0), [])
+    fit = dict(zip(keys, fits.tolist(), strict=True))
+    if (out / "confidence").exists() and not is_diarized:
+        fit = {
+            key: parse_number(text, f"{out / 'confidence'}: {key}")
+            for key, text in read_table(out / "confidence").items()
+        }
+    chosen = _chosen(members, fit, {speaker for pair in pairs for speaker in pair[:2]})
+    mapped = np.random.default_rng(0).permutation(len(keys))[:MOST_MAPPED]
+    places = layout(points[mapped]).astype(float).round(3).tolist() if keys else []
+    heard = {key for own in chosen for key in own["typical"] + own["doubtful"]}
+    return {
+        "title": out.resolve().name,
+        "method": summary["method"],
+        "unit": "turns" if is_diarized else "utterances",
+        "speakers": [
+            {"name": name, "seconds": round(seconds[name], 1), "count": len(own), **picks}
+            for name, own, picks in zip(names, members, chosen, strict=True)
+        ],
+        "clips": sources.clips(heard) if with_audio else {},
+        "map": [[*place, int(labels[index]), keys[index]] for place, index in zip(places, mapped, strict=True)],
+        "pairs": pairs,
+        "timelines": _timelines(turns, number),
+        "traces": _traces(out / "trace.tsv"),
+        "comparison": compare(reference, speakers, turns) if reference else None,
+        "notes": sorted(sources.notes)[:5],
+    }
