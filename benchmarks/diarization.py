@@ -3,6 +3,7 @@
 The peer of `conversations` needs UOCLUST_CAMPLUS to name CAM++ as an ONNX file.
 """
 
+import itertools
 import os
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from benchmarks import harness, held_out
 from benchmarks.conversations import RATE, splice
 from benchmarks.conversations import conversations as spliced
+from benchmarks.degradations import channel
 from benchmarks.harness import UOCLUST, speech_root, whole_process
 from uoclust.arrays import Array
 from uoclust.diarization import timeline
@@ -111,6 +113,35 @@ def conversations() -> None:
     print(f"The peer's best threshold: {THRESHOLDS[best - 2] if network else None}\n")
 
 
+def linking() -> None:
+    """Eight short conversations among twelve people, each person with other utterances in each."""
+    harness.use_cores(2)
+    rows = []
+    for fold, corpus, condition in itertools.product((0, 1), ("ocean", "libri"), ("clean", "a channel each")):
+        (background, corpora), rng, folder = held_out.half(fold), np.random.default_rng(fold), harness.fresh("linking")
+        people, reference = sorted(corpora[corpus])[:12], []
+        for index in range(8):
+            files = {
+                people[n % 12]: corpora[corpus][people[n % 12]][index // 4 :: 2]
+                for n in range(3 * index + index // 4, 3 * index + index // 4 + 3)
+            }
+            samples, turns = splice(f"talk{index}", files, 1.5, rng)
+            soundfile.write(
+                folder / f"talk{index}.wav", samples if condition == "clean" else channel(samples / 4, rng), RATE
+            )
+            reference += turns
+        ours = _diarized(folder, folder / "out", "--background", background, "--link")
+        joined = (
+            [
+                Turn("all", 1000 * int(t.recording[4:]) + t.start, 1000 * int(t.recording[4:]) + t.end, t.speaker)
+                for t in turns
+            ]
+            for turns in (reference, ours)
+        )
+        rows.append([corpus, condition, _errors(*joined)[2], len({turn.speaker for turn in ours})])
+    harness.show(["Corpus", "Audio", "Confusion across recordings", "Speakers found, of 12"], sorted(rows))
+
+
 def _long(speakers: int, hours: float, seed: int) -> tuple[Path, Path, list[Turn]]:
     """Written an hour at a time, from a few minutes of each speaker that are repeated with perturbations."""
     (background, corpora), rng, folder = held_out.half(seed % 2), np.random.default_rng(seed), harness.fresh("long")
@@ -139,4 +170,4 @@ def long() -> None:
 
 
 if __name__ == "__main__":
-    harness.main(meetings, conversations, long)
+    harness.main(meetings, conversations, linking, long)

@@ -108,10 +108,10 @@ def first_paper() -> None:
         rows.append((f"{count:,}", f"{speakers:,}", _k(truth, data / "out"), cost))
         shutil.rmtree(data)
     harness.show(["Utterances", "Speakers", "K", "200 sweeps, whole process"], rows)
-    truth = truth_of("ocean-144x8").values()
-    exact = score(truth, DPMM().fit_predict(unpacked("ocean-144x8"))).k
+    real = truth_of("ocean-144x8").values()
+    exact = score(real, DPMM().fit_predict(unpacked("ocean-144x8"))).k
     dpmm.EXACT, neighbourhoods.SIZE = 0, 300
-    forced = score(truth, DPMM().fit_predict(unpacked("ocean-144x8"))).k
+    forced = score(real, DPMM().fit_predict(unpacked("ocean-144x8"))).k
     print(f"ocean-144x8: K {exact:.3f} by one chain, and {forced:.3f} in neighbourhoods of 300\n")
 
 

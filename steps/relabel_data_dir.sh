@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Make a Kaldi data directory with the speakers of RESULT. It only rewrites tables, so it needs no jobs.
+# Make a Kaldi data directory with the speakers of RESULT. It is one job, whatever --nj says.
 command=relabel operands="DATA RESULT OUT"
 example="data/talks exp/speakers data/talks_by_speaker"
 # shellcheck source=utils/step.sh

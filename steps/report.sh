@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Write OUT/report.html. It is one short task, so it needs no jobs.
+# Write OUT/report.html. It is one job, whatever --nj says.
 command=report operands="OUT"
 example="--reference data/talks/utt2spk exp/speakers"
 # shellcheck source=utils/step.sh

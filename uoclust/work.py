@@ -27,7 +27,7 @@ CHECKPOINT_AFTER_SECONDS = 3.0
 class Share:
     """What this process does when a step spreads a run over `$cmd`."""
 
-    phase: str | None = None  # None: do no part, and stop at the first phase that has any left
+    phase: str | None = None  # None: do the serial work, and stop at the first parallel phase with parts left
     job: int = 1
     jobs: int = 1
 
@@ -99,7 +99,7 @@ class Work(Runner):
             self._advance(index, 1.0)
             return part
 
-        if self.share:
+        if self.share and (count > 1 or self.share.phase):
             missing = [index for index, path in enumerate(paths) if not path.exists()]
             if self.share.phase == name:
                 mine = [index for index in missing if index % self.share.jobs == self.share.job - 1]
@@ -109,7 +109,7 @@ class Work(Runner):
             if missing and self.share.phase:
                 raise InputError("the input changed while its jobs were running; run the step again")
             if missing:
-                raise Stop(f"{name} {count}")
+                raise Stop(f"next phase: {name} {count}")
         self._open_bar(name, count)
         try:
             return list(self.each(fetch, range(count)))

@@ -37,26 +37,35 @@ launch() {
   PATH=$PATH:$uoclust_root/utils "${launcher[@]}" "$@"
 }
 
-# fan_out LOG_DIR PROGRAM ARGUMENT...: run a uoclust program with its parallel phases spread over $cmd.
+# run_job LOG WORD...: one job, of words already escaped. Sets `said` to what it printed.
+run_job() {
+  rm -f -- "$1"
+  launch "$@" || return
+  said=$(grep -av '^#' -- "$1") || true
+}
+
+# fan_out LOG_DIR PROGRAM ARGUMENT...: run a uoclust program through $cmd, with its parallel phases spread over jobs.
 # With --plan, the program does its serial work and then names the next phase with parts left, or finishes.
 # shellcheck disable=SC2154
 fan_out() {
-  local logs=$1 variable=JOB plan phase parts jobs finished=' '
+  local logs=$1 variable=JOB round=0 phase parts jobs finished=' '
   shift
   while [[ $logs == *$variable* ]]; do variable+=X; done
-  escape_for_launcher "$@"
+  escape_for_launcher "$@" --threads "$num_threads"
   while true; do
-    plan=$("$@" --plan) || return
-    [ -n "$plan" ] || return 0
-    read -r phase parts <<<"$plan"
+    run_job "$logs/serial.$((++round)).log" "${escaped[@]}" --plan || return
+    if ! [[ $said =~ (^|$'\n')next\ phase:\ ([a-z0-9]+)\ ([0-9]+) ]]; then
+      [ -z "$said" ] || echo "$said" >&2
+      return 0
+    fi
+    phase=${BASH_REMATCH[2]} parts=${BASH_REMATCH[3]}
     if [[ $finished == *" $phase "* ]]; then
       echo "$0: the jobs of '$phase' left no usable results. They need this directory on a shared file system," \
         "and input that is the same each time it is read." >&2
       return 1
     fi
     jobs=$((parts < nj ? parts : nj))
-    launch "$variable=1:$jobs" "$logs/$phase.$variable.log" \
-      "${escaped[@]}" --threads "$num_threads" --share "$phase" "$variable" "$jobs" || return
+    launch "$variable=1:$jobs" "$logs/$phase.$variable.log" "${escaped[@]}" --share "$phase" "$variable" "$jobs" || return
     finished+="$phase "
   done
 }

@@ -70,16 +70,16 @@ run_step() {
 
 # For steps with nothing to split: one job, whose printed result becomes the file OUT/$1.
 run_single_job() {
-  local name=$1 variable=JOB
+  local name=$1
   shift
-  while [[ $out == *$variable* ]]; do variable+=X; done
   escape_for_launcher "$out/.$name.tmp"
   local scratch=${escaped[0]}
   escape_for_launcher "${uoclust[@]}" "$command" ${options[@]+"${options[@]}"} "$@"
-  if ! launch "$variable=1" "$out/log/$name.log" "${escaped[@]}" '>' "$scratch"; then
+  if ! run_job "$out/log/$name.log" "${escaped[@]}" '>' "$scratch"; then
     rm -f "$out/.$name.tmp"
     return 1
   fi
+  [ -z "$said" ] || echo "$said" >&2
   mv "$out/.$name.tmp" "$out/$name"
   cat "$out/$name"
 }

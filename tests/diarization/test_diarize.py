@@ -6,6 +6,7 @@ import soundfile
 import soxr
 from support import ROOT, conversation, embeddings, shell, summary, write_archive
 
+from benchmarks.conversations import splice
 from uoclust import score_diarization
 from uoclust.diarization import timeline
 from uoclust.diarization.speakers import best_path
@@ -104,18 +105,22 @@ def test_overlapping_windows_of_vectors(hop, speakers, uoclust, tmp_path):
     assert score_diarization([Turn("r", 6 * n, 6 * n + 6, str(n % speakers)) for n in range(20)], ours).der < 3
 
 
-def test_linked_speakers_carry_over_to_tomorrow(uoclust, tmp_path):
-    reference = record(tmp_path / "today", "a", [0, 1]) + record(tmp_path / "today", "b", [1, 2], seed=1)
+def test_linked_speakers_carry_over_to_tomorrow(real, uoclust, tmp_path):
+    audio, files = read_table(real("libri-10x20") / "wav.scp"), {}
+    for key, who in read_table(real("libri-10x20") / "ref_utt2spk").items():
+        files.setdefault(who, []).append(audio[key])
+    people, reference, rng = sorted(files), [], np.random.default_rng(0)
+    for take, (path, pair) in enumerate({"today/a": (0, 1), "today/b": (1, 2), "tomorrow/c": (3, 0)}.items()):
+        samples, turns = splice(path[-1], {people[n]: files[people[n]][take::3] for n in pair}, 1.2, rng)
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        soundfile.write(tmp_path / f"{path}.wav", samples, 16000)
+        reference += turns
     uoclust("diarize", tmp_path / "today", old := tmp_path / "old", "--link")
-    reference += record(tmp_path / "tomorrow", "c", [3, 0], seed=2)
     uoclust("update", old, tmp_path / "tomorrow", out := tmp_path / "out")
     ours = read_rttm(out / "rttm")
-    assert score_diarization(reference, ours).der < 2
-    assert [sorted(name[-1] for name in speakers_of(ours, each)) for each in "abc"] == [
-        ["1", "2"],
-        ["2", "3"],
-        ["1", "4"],
-    ]
+    assert score_diarization(reference, ours).der < 5
+    a, b, c = (speakers_of(ours, name) for name in "abc")
+    assert [len(a & b), len(a & c), len(b & c), len(a | b | c)] == [1, 1, 0, 4]
     assert read_table(old / "segments").items() < read_table(out / "segments").items()
 
 

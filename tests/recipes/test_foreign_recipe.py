@@ -17,6 +17,7 @@ from uoclust.io.tables import read_table, write_speaker_tables, write_table
 # ./path.sh, get their number from the environment, and run from a script that is pasted together.
 QUEUE = """#!/usr/bin/env bash
 while [[ $1 == --* ]]; do echo "$1 $2" >> options_seen; shift 2; done
+[[ $1 == *=* ]] || set -- NONE=1 "$@"
 name=${1%%=*} range=${1#*=} log=$2; shift 2
 command=
 for word; do if [[ $word =~ ^[^[:space:]]+$ ]]; then command+="$word "; else command+="\\"$word\\" "; fi; done

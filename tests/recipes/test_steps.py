@@ -21,7 +21,7 @@ def test_results_do_not_depend_on_the_jobs_nor_on_odd_paths(uoclust, tmp_path):
     shell(STEPS / "cluster.sh", "--nj", 2, "--skip-bad", "false", *options, odd / "feats", odd / "out", cwd=tmp_path)
     for name in ("utt2spk", "rttm", "trace.tsv"):
         assert (odd / "out" / name).read_text() == (tmp_path / "direct" / name).read_text()
-    assert len(list((odd / "feats/log").iterdir())) == 3
+    assert len(list((odd / "feats/log").glob("feats.*"))) == 3
     assert not (tmp_path / "made").exists()
 
 

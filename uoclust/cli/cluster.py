@@ -79,4 +79,4 @@ def run(arguments: argparse.Namespace) -> None:
                 f"{some([roster.keys[index] for index in long], 3)}: over {LONG_SECONDS} s long, yet given one speaker "
                 "each. If several people speak in a recording, use `uoclust diarize`."
             )
-        inputs.tell(arguments, f"{len(names)} speakers in {len(speech.keys)} utterances: {out / 'utt2spk'}")
+        print(f"{len(names)} speakers in {len(speech.keys)} utterances: {out / 'utt2spk'}")

@@ -101,4 +101,4 @@ def run(arguments: argparse.Namespace) -> None:
                 seconds={"all": time.perf_counter() - started},
                 skipped=inputs.skipped_summary(speech),
             )
-        inputs.tell(arguments, f"{len(names)} speakers in {totals['recordings']} recordings: {out / 'rttm'}")
+        print(f"{len(names)} speakers in {totals['recordings']} recordings: {out / 'rttm'}")

@@ -59,4 +59,4 @@ def extract(
         for folder in archives.parent.glob(f"{name}." + "[0-9a-f]" * 16):
             if folder != archives:
                 shutil.rmtree(folder)
-        inputs.tell(arguments, f"{len(rows)} utterances: {out / name}.scp")
+        print(f"{len(rows)} utterances: {out / name}.scp")

@@ -1,7 +1,6 @@
 """The arguments that say what to read and how to spread the work, shared by every command that reads utterances."""
 
 import argparse
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,7 @@ from uoclust.work import Share, Stop, Work
 
 def add_job_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=positive, metavar="N", help="threads to use (default: the cores, up to 8)")
-    # How utils/step.sh spreads a run: --plan prints the next phase with parts left, and each job does its share.
+    # How utils/step.sh spreads a run: --plan does the serial work up to a parallel phase; --share, a part of that.
     parser.add_argument("--plan", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--share", nargs=3, help=argparse.SUPPRESS)
 
@@ -88,7 +87,8 @@ def doing_share(*works: Work) -> Iterator[None]:
     try:
         yield
     except Stop as stop:
-        print(stop.report)
+        if stop.report:
+            print(stop.report)
     else:
         for work in works:
             work.tidy()
@@ -102,8 +102,3 @@ def skipped_summary(speech: CorpusSpeech) -> dict[str, dict[str, str]]:
     if notable := [name for name, why in files.items() if why != "not audio"]:
         warn(f"left out all or part of {some(notable, 3)}; summary.json says why")
     return {"utterances": utterances, "files": files}
-
-
-def tell(arguments: argparse.Namespace, message: str) -> None:
-    """The closing line. While planning, standard output belongs to the step."""
-    print(message, file=sys.stderr if arguments.plan else sys.stdout)

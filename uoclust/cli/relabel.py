@@ -39,4 +39,4 @@ def run(arguments: argparse.Namespace) -> None:
         warn(f"left out, since {directory} lacks them: {some(others)}")
     with DataDirectory.replacing(out) as scratch:
         relabel(data, common).write(scratch)
-    inputs.tell(arguments, f"{len(set(common.values()))} speakers, {len(common)} utterances: {out}")
+    print(f"{len(set(common.values()))} speakers, {len(common)} utterances: {out}")

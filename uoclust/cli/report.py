@@ -24,4 +24,4 @@ def run(arguments: argparse.Namespace) -> None:
         file.write(render(contents).encode())
     for note in contents["notes"]:
         warn(note)
-    inputs.tell(arguments, f"open {arguments.out / 'report.html'}")
+    print(f"open {arguments.out / 'report.html'}")

@@ -45,4 +45,4 @@ def run(arguments: argparse.Namespace) -> None:
             outputs.write_turns(scratch, Roster.of_speech(speech), names, arguments.rttm_channel)
         if left_out := missing | speech.skipped.keys():
             warn(f"no line for {some(left_out)}")
-        inputs.tell(arguments, f"{len(speech.keys)} turns: {arguments.out / 'rttm'}")
+        print(f"{len(speech.keys)} turns: {arguments.out / 'rttm'}")

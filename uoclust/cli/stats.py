@@ -22,4 +22,4 @@ def run(arguments: argparse.Namespace) -> None:
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
     with inputs.doing_share(work):
         method.summarise(speech, options)
-        inputs.tell(arguments, f"statistics of {len(speech.keys)} utterances: {arguments.out}")
+        print(f"statistics of {len(speech.keys)} utterances: {arguments.out}")

@@ -44,4 +44,4 @@ def run(arguments: argparse.Namespace) -> None:
             write_summary(
                 scratch, origin_of(arguments), seed=options.seed, counts=counts, skipped=inputs.skipped_summary(speech)
             )
-        inputs.tell(arguments, f"{options.components} components: {arguments.out / 'ubm.npz'}")
+        print(f"{options.components} components: {arguments.out / 'ubm.npz'}")

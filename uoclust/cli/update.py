@@ -119,4 +119,4 @@ def run(arguments: argparse.Namespace) -> None:
             )
         if repeats:
             warn(f"{repeats} ids of {arguments.input} were stored already, and were not read again")
-        inputs.tell(arguments, ", ".join(f"{name.replace('_', ' ')} {n}" for name, n in counts.items()) + f": {out}")
+        print(", ".join(f"{name.replace('_', ' ')} {n}" for name, n in counts.items()) + f": {out}")

@@ -141,7 +141,7 @@ def _vector_units(spans: Array, vectors: Array) -> Units:
 def _encoder(speech: CorpusSpeech, options: AutoOptions, earlier: Encoder | None) -> tuple[Encoder, Network | None]:
     if not (speech.has_audio or speech.has_vectors):
         raise InputError(f"{speech.origin} has no audio; diarization needs a wav.scp, a folder of audio, or --vectors")
-    return choose_encoder(speech, options, earlier, fuse=False)
+    return choose_encoder(speech, options, earlier, by_recording=True)
 
 
 def diarize_recordings(

@@ -23,6 +23,7 @@ CHANGE_AT_PAUSE, CHANGE_IN_SPEECH = 4.0, 8.0  # nats
 PIECES = 60  # of each cluster, to measure its likeness by
 HIGHEST_LEVEL = 0.72  # hardly any two speakers are more alike, whatever the corrections say
 MOST_CLUSTERS = 60  # that cutting may lead to
+USUAL_WITHIN = 0.24
 SURELY = 0.1  # pairs of this merit merge in the same round
 
 
@@ -54,6 +55,19 @@ def best_path(scores: Array, costs: Array) -> Array:
 
 def _sampled(pieces: list[Array], most: int) -> list[Array]:
     return [pieces[index] for index in evenly_spaced(np.arange(len(pieces)), most)]
+
+
+def _site_cosine(cosines: Array, within: Array, counts: Array, usual: float) -> float:
+    """What an unfamiliar room or line adds to the cosine of any two windows' supervectors.
+
+    It shows where a speaker's windows are more alike than they usually are, and where clusters that lie far apart for
+    their noise are alike all the same.
+    """
+    middle = np.add.outer(within, within) / 2
+    distinct = ((middle - cosines) / (1 - middle) > 0.15) * (np.minimum.outer(counts, counts) - 2).clip(0, 10)
+    of_strangers = min((distinct * cosines).sum() / (distinct.sum() + 10) - 0.04, usual - 0.1)
+    least = cosines[np.minimum.outer(counts, counts) >= 3].min(initial=1)  # what all share cannot exceed this
+    return max(0, min((usual - USUAL_WITHIN) / (1 - USUAL_WITHIN), least), of_strangers)
 
 
 class Speakers:
@@ -100,6 +114,9 @@ class Speakers:
         cosines = (sums @ sums.T - np.diag(counts)) / np.maximum(np.outer(counts, counts) - np.diag(counts), 1)
         own = (counts - 1) * np.diag(cosines)
         within = np.maximum((own + 1.5 * (own.sum() + 0.2) / ((counts - 1).sum() + 1)) / (counts + 0.5), 0.01)
+        if self.units.width:
+            site = _site_cosine(cosines, within, counts, float(np.median(np.repeat(within, sizes))))
+            cosines, within = cosines - site, np.maximum(within - site, 0.03)
         # Something said again and again is far more like itself than a voice is.
         within = np.minimum(within, 1.5 * np.median(np.repeat(within, sizes)))
         return cosines / np.sqrt(np.outer(within, within)), np.array(sizes)
@@ -141,7 +158,7 @@ class Speakers:
         points = self.units.points(windows)
         bounds = min(self.fewest, len(points)), math.inf
         clusters = infer(points, Layout(self.units.width), None, bounds, self.rng)[1].labels
-        labels = self._merged(self._cut(windows, points, clusters, 4))
+        labels = self._merged(self._cut(windows, points, clusters, max(4, 16 // (clusters.max() + 1))))
         # Again, with windows that lie within the turns just found, to part voices that shared a cluster.
         windows = _sampled(groups(frames, labels, LONG_WINDOW), most)
         clusters = labels[[window[0] for window in windows]]

@@ -78,8 +78,12 @@ class AudioUnits(Units):
     def __init__(self, spans: Array, mel: Array, background: Background, runner: Runner) -> None:
         components, size = background.means.shape
         super().__init__(spans, spans[:, 1] - spans[:, 0], components * (1 + size))
-        self._background, self._shape, self.width = background, (components, 1 + size), background.means.size + 1
+        self._shape, self.width = (components, 1 + size), background.means.size + 1
         overall = mel[:: 1 + len(mel) // 4000].astype(np.float32)
+        heard = np.concatenate([mel[first:last:3] for first, last in spans[:: 1 + len(spans) // 400]]).astype(
+            np.float32
+        )
+        self._background = background = background.coloured_like(background.cepstra(heard, overall))
 
         def accumulate(block: slice) -> None:
             frames = np.concatenate([mel[first:last] for first, last in spans[block]]).astype(np.float32)

@@ -1,6 +1,6 @@
 """Sampling at archive size: each neighbourhood of similar items has a chain of its own.
 
-Each round draws the neighbourhoods anew around whole clusters, so a speaker cut by one border is joined inside the next.
+Each round draws the neighbourhoods anew around whole clusters, so a speaker cut by a border can join up later.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,6 @@
 """The background model, which turns frames into a whitened supervector of their offsets from a UBM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -21,6 +21,7 @@ ALIGNING = 20  # leading features that decide a frame's component; the finer one
 SOFTNESS = 0.6  # power on component likelihoods, so that a frame informs several
 RELEVANCE = 12.0  # frames
 _LEVELLING, _USUAL_LEVEL = 0.8, 19.0
+_USUAL_COLOUR = 1.0  # standard deviations
 _NARROWBAND_GAP = 7.0  # nats between the peaks below and above 4 kHz
 
 
@@ -91,6 +92,21 @@ class Background:
         """Components x frames."""
         origin, coefficients = self._aligner
         return posteriors(coefficients, expand(frames[:, :ALIGNING] - origin))[0][0]
+
+    def coloured_like(self, cepstra: Array) -> "Background":
+        """This model through the smooth filter that best explains the frames, if that is stronger than a voice's own.
+
+        Otherwise an unfamiliar microphone sends all frames to a few components, and all voices look alike.
+        """
+        colour = np.zeros(cepstra.shape[1], np.float32)
+        colour[1:ALIGNING] = (cepstra.mean(axis=0) - self.weights @ self.means)[1:ALIGNING]
+        for _ in range(3):
+            shares = self.shares(cepstra - colour)
+            counts = shares.sum(axis=1, keepdims=True)
+            offsets = ((shares @ cepstra - counts * self.means) / self.variances).sum(axis=0)
+            colour[:ALIGNING] = (offsets / (counts / self.variances).sum(axis=0))[:ALIGNING]
+        strength = np.sqrt(np.square(colour) @ (self.weights @ (1 / self.variances)))
+        return replace(self, means=self.means + np.clip(strength - _USUAL_COLOUR, 0, 1) * colour)
 
     def halves(self, frames: Array) -> Array:
         """Each half's counts and sums: 2 x components x (1 + features)."""

@@ -1,5 +1,6 @@
 """Reading utterances as points, from their audio or features, their vectors, or both."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from uoclust.voice.background import Background, LogMel
 from uoclust.voice.neural import Network
 
 MAX_DIMENSIONS = 4096
+_SITE_SAMPLE = 64  # utterances
 
 
 class Encoder(NamedTuple):
@@ -47,9 +49,12 @@ def normalised(vector: Array) -> Array:
 
 
 def choose_encoder(
-    speech: Speech, options: AutoOptions, earlier: Encoder | None, fuse: bool = True
+    speech: Speech, options: AutoOptions, earlier: Encoder | None, by_recording: bool = False
 ) -> tuple[Encoder, Network | None]:
-    """The encoder that this input calls for, which must be the `earlier` one if points are to be added to its."""
+    """The encoder that this input calls for, which must be the `earlier` one if points are to be added to its.
+
+    `by_recording` is for diarization, which fits the background to each recording and uses audio or vectors, not both.
+    """
     if options.onnx and (speech.has_vectors or not speech.has_audio):
         raise InputError("--onnx makes vectors from audio, so it needs audio and cannot go with --vectors")
     network = Network(Path(options.onnx)) if options.onnx else None
@@ -57,7 +62,7 @@ def choose_encoder(
     # Features add nothing to the vectors that were computed from them.
     source = (
         "audio"
-        if speech.has_audio and (fuse or not vectors)
+        if speech.has_audio and not (by_recording and vectors)
         else "feats"
         if speech.has_features and not vectors
         else ""
@@ -72,7 +77,8 @@ def choose_encoder(
     if options.background and source != "audio":
         raise InputError("--background is a model of audio, and this input has none")
     if source == "audio":
-        encoder = encoder._replace(background=backgrounds.load(Path(options.background or backgrounds.SHIPPED)))
+        background = backgrounds.load(Path(options.background or backgrounds.SHIPPED))
+        encoder = encoder._replace(background=background if by_recording else _fit_to_site(background, speech))
     elif source == "feats":
         encoder = encoder._replace(background=_learn_background(speech))
     return encoder, network
@@ -84,6 +90,19 @@ def _features(clip: Clip) -> Array:
     if frames.shape[1] > MAX_DIMENSIONS:
         raise InputError(f"features may have at most {MAX_DIMENSIONS} dimensions, not {frames.shape[1]}")
     return frames.astype(np.float32, copy=False)
+
+
+def _fit_to_site(background: Background, speech: Speech) -> Background:
+    def fit(_: int) -> Part:
+        front_end = LogMel()
+
+        def hear(clip: Clip) -> Array:
+            samples, rate = clip.audio()
+            return background.cepstra(clip.computed_frames(front_end, (samples[: int(20 * rate)], rate)))[::3]
+
+        return {"means": background.coloured_like(speech.sample(_SITE_SAMPLE, hear).rows).means}
+
+    return replace(background, **speech.runner.phase("site", 1, fit, (speech.skip_bad, background.means))[0])
 
 
 def _learn_background(speech: Speech) -> Background:

@@ -26,7 +26,8 @@ def train(frames: Ragged, runner: Runner) -> Background:
     model = Background.of_arrays(gmm._asdict() | {"centre": nothing, "nuisance": nothing, "upper": nothing})
     halves = np.array([model.halves(frames.utterance(index)) for index in range(frames.size)])
     both = model.supervectors(halves)
-    return replace(model, centre=np.zeros(both.shape[-1], np.float32), nuisance=_nuisance(both[:, 0] - both[:, 1]))
+    # A centre just off zero gives featureless utterances a direction, which they then share.
+    return replace(model, centre=np.full(both.shape[-1], 1e-6, np.float32), nuisance=_nuisance(both[:, 0] - both[:, 1]))
 
 
 def _nuisance(differences: Array) -> Array:
