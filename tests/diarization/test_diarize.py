@@ -106,9 +106,8 @@ def test_overlapping_windows_of_vectors(hop, speakers, uoclust, tmp_path):
 
 
 def test_linked_speakers_carry_over_to_tomorrow(real, uoclust, tmp_path):
-    audio, files = read_table(real("libri-10x20") / "wav.scp"), {}
-    for key, who in read_table(real("libri-10x20") / "ref_utt2spk").items():
-        files.setdefault(who, []).append(audio[key])
+    chapters = sorted(real("LibriSpeech").glob("train-clean-5/*/*"))
+    files = {chapter.parent.name: sorted(chapter.glob("*.flac")) for chapter in chapters}
     people, reference, rng = sorted(files), [], np.random.default_rng(0)
     for take, (path, pair) in enumerate({"today/a": (0, 1), "today/b": (1, 2), "tomorrow/c": (3, 0)}.items()):
         samples, turns = splice(path[-1], {people[n]: files[people[n]][take::3] for n in pair}, 1.2, rng)

@@ -2,7 +2,9 @@
 
 import argparse
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
@@ -14,10 +16,22 @@ from uoclust.io.atomic import replacing
 from uoclust.io.datadir import DataDirectory
 from uoclust.io.summary import origin_of, write_summary
 from uoclust.speech import CorpusSpeech, Reducer, Shard
-from uoclust.work import digest
+from uoclust.work import Work, digest
 
 # Given the new directory's tables, and each utterance's rows and seconds, bring related tables into line.
 Finisher = Callable[[DataDirectory, dict[str, int], dict[str, float]], None]
+
+
+@contextmanager
+def _removed_on_failure(archives: Path, work: Work) -> Iterator[None]:
+    """Unless an earlier result lists them, or checkpoints let the next run use them."""
+    is_new = not archives.exists()
+    try:
+        yield
+    except (InputError, OSError, KeyboardInterrupt):
+        if is_new and not (work.share or work.directory.exists()):
+            shutil.rmtree(archives, ignore_errors=True)
+        raise
 
 
 def extract(
@@ -43,7 +57,8 @@ def extract(
     if not archives.exists() and not arguments.share:
         work.tidy()  # checkpoints are no use without their archives
     with inputs.doing_share(work):
-        parts = speech.map_shards(name, write_shard, settings)
+        with _removed_on_failure(archives, work):
+            parts = speech.map_shards(name, write_shard, settings)
         entries = [(index + 1, *entry) for index, part in enumerate(parts) for entry in part["entries"].tolist()]
         by_key = dict(zip(speech.keys, entries, strict=True))
         tables = tables.subset(by_key)
