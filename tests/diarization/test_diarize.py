@@ -138,3 +138,11 @@ def test_a_real_meeting(speech_root, uoclust, tmp_path):
     meeting = speech_root / "meetings/ES2005a"
     uoclust("diarize", meeting, tmp_path, "--vectors", meeting / "xvector.ark")
     assert score_diarization(read_rttm(meeting / "ref.rttm"), read_rttm(tmp_path / "rttm")).der < 10
+
+
+@pytest.mark.parametrize("chapter", [0, 9])
+def test_a_monologue_that_repeats_itself_has_one_speaker(chapter, real, uoclust, tmp_path):
+    files = sorted(sorted(real("LibriSpeech").glob("train-clean-5/*/*"))[chapter].glob("*.flac"))
+    soundfile.write(tmp_path / "a.wav", splice("a", {"one": files}, 40, np.random.default_rng(0), True)[0], 16000)
+    uoclust("diarize", tmp_path, tmp_path / "out")
+    assert summary(tmp_path / "out")["counts"]["speakers"] == 1

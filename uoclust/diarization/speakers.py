@@ -5,7 +5,9 @@ cluster is cut further, and clusters are merged back while they are alike. After
 prior for speaker turns redraws the boundaries.
 """
 
+import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -53,18 +55,17 @@ def best_path(scores: Array, costs: Array) -> Array:
     return path
 
 
-def _sampled(pieces: list[Array], most: int) -> list[Array]:
+def _sampled(pieces: list[Any], most: int) -> list[Any]:
     return [pieces[index] for index in evenly_spaced(np.arange(len(pieces)), most)]
 
 
-def _site_cosine(cosines: Array, within: Array, counts: Array, usual: float) -> float:
+def _site_cosine(cosines: Array, counts: Array, usual: float) -> float:
     """What an unfamiliar room or line adds to the cosine of any two windows' supervectors.
 
-    It shows where a speaker's windows are more alike than they usually are, and where clusters that lie far apart for
-    their noise are alike all the same.
+    It shows where one speaker's windows, at `usual`, are more alike than they tend to be, and where clusters that lie
+    far apart for their noise are alike all the same.
     """
-    middle = np.add.outer(within, within) / 2
-    distinct = ((middle - cosines) / (1 - middle) > 0.15) * (np.minimum.outer(counts, counts) - 2).clip(0, 10)
+    distinct = ((usual - cosines) / (1 - usual + 1e-6) > 0.13) * (np.minimum.outer(counts, counts) - 2).clip(0, 10)
     of_strangers = min((distinct * cosines).sum() / (distinct.sum() + 10) - 0.04, usual - 0.1)
     least = cosines[np.minimum.outer(counts, counts) >= 3].min(initial=1)  # what all share cannot exceed this
     return max(0, min((usual - USUAL_WITHIN) / (1 - USUAL_WITHIN), least), of_strangers)
@@ -73,6 +74,11 @@ def _site_cosine(cosines: Array, within: Array, counts: Array, usual: float) -> 
 class Speakers:
     def __init__(self, units: Units, bounds: tuple[int, float], rng: np.random.Generator) -> None:
         self.units, (self.fewest, self.most), self.rng = units, bounds, rng
+        self._windows = groups(units.frames, np.zeros(len(units.frames)), min(WINDOW, units.frames.sum() / self.fewest))
+        # Neighbours in time mostly share a speaker, and no clustering has picked them for being alike.
+        pairs = _sampled(list(itertools.pairwise(self._windows)), 150)
+        pieces = units.pieces([window for pair in pairs for window in pair]) if len(pairs) >= 20 else np.ones((2, 1))
+        self._neighbourly = max(0.05, float(np.quantile((pieces[::2] * pieces[1::2]).sum(axis=1), 0.6)))
 
     def _redrawn(self, labels: Array, passes: int) -> Array:
         """A pass that would leave too few speakers is not made."""
@@ -114,11 +120,13 @@ class Speakers:
         cosines = (sums @ sums.T - np.diag(counts)) / np.maximum(np.outer(counts, counts) - np.diag(counts), 1)
         own = (counts - 1) * np.diag(cosines)
         within = np.maximum((own + 1.5 * (own.sum() + 0.2) / ((counts - 1).sum() + 1)) / (counts + 0.5), 0.01)
-        if self.units.width:
-            site = _site_cosine(cosines, within, counts, float(np.median(np.repeat(within, sizes))))
-            cosines, within = cosines - site, np.maximum(within - site, 0.03)
         # Something said again and again is far more like itself than a voice is.
-        within = np.minimum(within, 1.5 * np.median(np.repeat(within, sizes)))
+        usual = float(np.median(np.repeat(within, sizes)))
+        repeats = max(1, usual / (1.2 * self._neighbourly))
+        within = np.minimum(within, 1.3 * usual) / (repeats * min(repeats, 1.6))
+        if self.units.width:
+            site = _site_cosine(cosines, counts, min(usual, self._neighbourly))
+            cosines, within = cosines - site, np.maximum(within - site, 0.03)
         return cosines / np.sqrt(np.outer(within, within)), np.array(sizes)
 
     def _merits(self, labels: Array) -> Array:
@@ -127,9 +135,9 @@ class Speakers:
         smaller, handovers = np.minimum.outer(sizes, sizes), np.zeros_like(likeness)
         np.add.at(handovers, (labels[:-1], labels[1:]), 1)
         pairs = np.triu_indices(len(sizes), 1)
-        weights = np.minimum(smaller[pairs], 10) * (likeness[pairs] < 0.4)
+        weights = np.minimum(smaller[pairs], 10) * (likeness[pairs] < 0.4) * (smaller[pairs] > 0.02 * sizes.sum())
         weights[likeness[pairs].argmax()] = 0
-        crowding = weights @ (likeness[pairs] - 0.1) / (weights.sum() + 5)
+        crowding = min(0.17, weights @ (likeness[pairs] - 0.1) / (weights.sum() + 5))
         rate = np.log((handovers + handovers.T + 0.5) / (smaller + 1)) + 1.5
         rule = self.units.merging
         level = rule.likeness - rule.handovers * rate - rule.smallness / smaller + rule.crowding * crowding
@@ -152,9 +160,9 @@ class Speakers:
 
     def find(self) -> Array:
         """A label for each unit. There are fewer speakers than asked for only if there are fewer units."""
-        frames, nobody = self.units.frames, np.zeros(len(self.units.frames), int)
+        frames = self.units.frames
         most = int(np.clip(frames.sum() / 1200, 600, 1000))
-        windows = _sampled(groups(frames, nobody, min(WINDOW, frames.sum() / self.fewest)), max(most, self.fewest))
+        windows = _sampled(self._windows, max(most, self.fewest))
         points = self.units.points(windows)
         bounds = min(self.fewest, len(points)), math.inf
         clusters = infer(points, Layout(self.units.width), None, bounds, self.rng)[1].labels

@@ -136,7 +136,7 @@ def _decode(data: mmap.mmap, path: str, offset: int) -> Array:
     is_matrix = header.shape or _TEXT_MATRIX.match(data, offset)
     kind = kaldi_native_io.FloatMatrix if is_matrix else kaldi_native_io.FloatVector
     try:
-        return np.array(kind.read(f"{os.path.abspath(path)}:{offset}").numpy())
+        return kind.read(f"{os.path.join(os.curdir, path)}:{offset}").numpy()
     except RuntimeError as error:
         raise InputError(f"malformed entry: {str(error).rpartition('[E]')[2].strip()[:200]}") from None
 
