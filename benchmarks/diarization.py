@@ -55,7 +55,8 @@ def meetings() -> None:
         read_rttm(meeting / "ref.rttm"),
         _diarized(meeting, harness.fresh("es"), "--vectors", meeting / "xvector.ark"),
     )
-    systems = {"uoclust": ours, "VBx with its PLDA": read_rttm(meeting / "vbx.rttm")}
+    told = _diarized(meeting, harness.fresh("es"), "--vectors", meeting / "xvector.ark", "--num-speakers", 4)
+    systems = {"uoclust": ours, "uoclust, told the count": told, "VBx with its PLDA": read_rttm(meeting / "vbx.rttm")}
     rows = [[name, *_errors(reference, turns), *_counts(turns).values()] for name, turns in systems.items()]
     harness.show(["ES2005a", *COLUMNS, "Speakers"], rows)
     reference, ours = read_rttm(clips / "ref.rttm"), _diarized(clips, harness.fresh("clips"))

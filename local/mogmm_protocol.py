@@ -44,8 +44,9 @@ def _run(items: Items, method: str, speakers: int, seed: int, steps: int | None 
     return mogmm_vb.one_run(items.problem, replace(VB, num_speakers=speakers, iterations=steps or ITERATIONS), rng)
 
 
-def _row_name(directory: str) -> str:
-    return directory.partition("-")[0].replace("csj", "CSJ-").replace("eval1_feats", "TIMIT")
+def _row_name(corpus: str, directory: str) -> str:
+    """The set csj3-1 is in the row CORPUS-3."""
+    return f"{corpus}-{directory[3]}" if directory.startswith("csj") else corpus
 
 
 def experiment(arguments: argparse.Namespace, sets: list[LabelledSet], work: Work) -> tuple[str, dict[str, Any]]:
@@ -69,11 +70,11 @@ def experiment(arguments: argparse.Namespace, sets: list[LabelledSet], work: Wor
     trials = [(i, method, seed) for i in range(len(sets)) for method in METHOD_NAMES for seed in range(arguments.seeds)]
     groups: dict[str, dict[str, list[Array]]] = {}
     for (index, method, _), result in zip(trials, run_trials(work, "seeds", trials, trial), strict=True):
-        groups.setdefault(_row_name(sets[index].name), {}).setdefault(method, []).append(result)
+        groups.setdefault(_row_name(arguments.corpus, sets[index].name), {}).setdefault(method, []).append(result)
 
     rows = []
     for name, by_method in groups.items():
-        truths = [each.truth for each in sets if _row_name(each.name) == name]
+        truths = [each.truth for each in sets if _row_name(arguments.corpus, each.name) == name]
         speakers, utterances = len(set(truths[0])), np.mean([len(truth) for truth in truths])
         for method, results in by_method.items():
             mean = np.mean([result[0] for result in results], axis=0)
@@ -114,5 +115,6 @@ def _against_time(groups: dict[str, dict[str, list[Array]]]) -> Any:
 
 if __name__ == "__main__":
     parser = Parser(__doc__)
+    parser.add_argument("--corpus", required=True, help="its name, for the rows")
     parser.add_argument("--ubm", type=Path, required=True)
     conduct(parser, experiment, files=["ubm"])

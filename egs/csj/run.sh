@@ -26,7 +26,7 @@ if at_stage 2 "Table 2 of the MoGMM paper"; then
     "$python" ../timit/local/prepare.py "$(absolute "$timit")" "$dir/data/timit"
     background=$dir/data/timit/eval2
   fi
-  mogmm_table "$background" --seeds "$seeds" --feats "$dir/data/all_feats/feats.scp" "$dir"/data/sets/*
+  mogmm_table "$background" --corpus CSJ --seeds "$seeds" --feats "$dir/data/all_feats/feats.scp" "$dir"/data/sets/*
 fi
 
 if at_stage 3 "The default method on one set, and its report"; then

@@ -20,7 +20,8 @@ if at_stage 1 "Compute the papers' features"; then
 fi
 
 if at_stage 2 "Table 2 of the MoGMM paper, with a UBM from other speakers"; then
-  mogmm_table "$dir/data/ubm" --seeds "$seeds" --feats "$dir/data/all_feats/feats.scp" "$dir"/data/sets/*
+  mogmm_table "$dir/data/ubm" --corpus Libri --seeds "$seeds" \
+    --feats "$dir/data/all_feats/feats.scp" "$dir"/data/sets/*
 fi
 
 if at_stage 3 "The default method on one set, and its report"; then

@@ -26,7 +26,7 @@ if at_stage 2 "Table 2 of the UO-DPMM paper"; then
 fi
 
 if at_stage 3 "The TIMIT row of the MoGMM paper's Table 2, with a UBM from Eval. 2"; then
-  mogmm_table "$dir/data/eval2_feats" --seeds "$mogmm_seeds" "$dir/data/eval1_feats"
+  mogmm_table "$dir/data/eval2_feats" --corpus TIMIT --seeds "$mogmm_seeds" "$dir/data/eval1_feats"
 fi
 
 if at_stage 4 "The default method on one set, and its report"; then

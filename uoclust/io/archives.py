@@ -24,6 +24,7 @@ MAX_VALUES = 2**30
 MAX_COLUMNS = 2**16
 _ROW_SLACK = 3  # Kaldi clips a range whose last row is at most rows + 2
 _PLAIN_TYPES = {b"FM": "<f4", b"DM": "<f8", b"FV": "<f4", b"DV": "<f8"}
+_INTERPOLATION = np.array([np.interp(range(256), (0, 64, 192, 255), knot) for knot in np.eye(4)], np.float32)
 _ENTRY = re.compile(r"(.*?)(?:\[([\d:, ]*)\])?")
 _KEY = re.compile(rb"\s*([^\s\0]{1,4096})[ \t]")
 _TEXT_START = re.compile(rb"\s*\[")
@@ -127,12 +128,22 @@ class ArchiveReader:
         return self._object[1] if selection is None else _select(self._object[1], selection)
 
 
+def _decode_by_column(entry: bytes, rows: int, columns: int) -> Array:
+    """Kaldi's usual compression. Looking each byte up in its column's table is faster than the library's way."""
+    least, extent = np.frombuffer(entry, "<f4", 2)
+    quantiles = least + extent / np.float32(65535) * np.frombuffer(entry, "<u2", 4 * columns, 16).reshape(columns, 4)
+    codes = np.frombuffer(entry, np.uint8, offset=16 + 8 * columns).reshape(columns, rows)
+    return (quantiles @ _INTERPOLATION).take(codes + 256 * np.arange(columns)[:, None]).T
+
+
 def _decode(data: mmap.mmap, path: str, offset: int) -> Array:
     header = _header(data, offset)
     if 0 in header.shape:
         return np.zeros((0,) * len(header.shape), np.float32)
     if header.tag in _PLAIN_TYPES:
         return np.frombuffer(data[header.body : header.end], _PLAIN_TYPES[header.tag]).reshape(header.shape)
+    if header.tag == b"CM":
+        return _decode_by_column(data[header.body - 16 : header.end], *header.shape)
     is_matrix = header.shape or _TEXT_MATRIX.match(data, offset)
     kind = kaldi_native_io.FloatMatrix if is_matrix else kaldi_native_io.FloatVector
     try:

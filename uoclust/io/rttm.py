@@ -49,6 +49,8 @@ def read_uem(path: Path) -> list[Turn]:
             if len(fields) != 4 or parse_number(fields[2], where) >= parse_number(fields[3], where):
                 raise InputError(f"{where}: expected 'RECORDING CHANNEL START END', with START before END")
             regions.append(Turn(fields[0], float(fields[2]), float(fields[3]), "", fields[1]))
+    if not regions:
+        raise InputError(f"{path}: the file is empty; list the regions to score, or leave --uem out")
     return regions
 
 
