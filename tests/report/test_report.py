@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
-from support import conversation, embeddings, make_vectors_dir
+from support import conversation, embeddings, make_feats_dir, make_vectors_dir
 
 from uoclust.io.rttm import Turn, write_rttm
 from uoclust.io.tables import read_table, write_table
@@ -104,3 +104,11 @@ def test_a_hundred_thousand_utterances_make_a_small_page(page, uoclust, tmp_path
     assert len(find("#speaker-rows tr")) == 200
     find("#find-speaker")[0].send_keys("spk0777")
     assert len(find("#speaker-rows tr")) == 1
+
+
+def test_a_recorded_command_is_not_run_again(uoclust, tmp_path):
+    make_feats_dir(tmp_path)
+    pipe = f"ark:echo >> {tmp_path}/runs; cat {tmp_path}/feats.ark |"
+    uoclust("cluster", tmp_path, tmp_path / "out", "--method", "dpmm", "--feats", pipe)
+    uoclust("report", tmp_path / "out")
+    assert (tmp_path / "runs").read_text() == "\n"

@@ -8,7 +8,7 @@ from uoclust.arrays import Array, Part, blocks, first_seen_order
 from uoclust.auto import table as tables
 from uoclust.auto.candidates import current
 from uoclust.auto.confidence import confidence, fit_of
-from uoclust.auto.strays import adopt, best_options
+from uoclust.auto.strays import adopt
 from uoclust.engine.priors import chinese_restaurant
 from uoclust.engine.table import ANCHORS
 from uoclust.errors import InputError
@@ -36,7 +36,7 @@ def identify(registry: Registry, points: Points) -> tuple[Array, Array]:
     speakers, labels, fits = registry.space.speakers(registry.table), [], []
     for block in blocks(len(points.rows), tables.BATCH):
         choices = speakers.choices(registry.space.items(points.rows[block]))
-        best = best_options(choices, registry.table, registry.space.adoption)
+        best = choices.gains.argmax(axis=1)  # no adopting of strays: naming a stranger is the worse mistake here
         labels.append(choices.slots[np.arange(len(best)), best])
         fits.append(fit_of(choices, best))
     return np.concatenate(labels), confidence(np.concatenate(fits))

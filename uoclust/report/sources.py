@@ -38,6 +38,10 @@ class Sources:
             home = origin["working_directory"] if Path(origin["working_directory"]).is_dir() else "."
             with contextlib.chdir(home):
                 feats, vectors = (None, None) if audio_only else (origin["feats"], origin["vectors"])
+                # A result may come from someone else, so a command that it records is never run.
+                feats, vectors = (
+                    None if str(text).rstrip().endswith(("|", ":-")) else text for text in (feats, vectors)
+                )
                 try:
                     corpus = read_corpus(
                         Path(origin["path"]), "audio", feats, vectors, origin["channel"], True, self._out
