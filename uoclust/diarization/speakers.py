@@ -13,6 +13,7 @@ import numpy as np
 
 from uoclust.arrays import Array, first_seen_order, unit
 from uoclust.auto.space import Layout, infer
+from uoclust.auto.strays import SETTLED
 from uoclust.compiled import kernel
 from uoclust.diarization.timeline import groups
 from uoclust.diarization.units import Units
@@ -26,6 +27,7 @@ PIECES = 60  # of each cluster, to measure its likeness by
 HIGHEST_LEVEL = 0.72  # hardly any two speakers are more alike, whatever the corrections say
 MOST_CLUSTERS = 60  # that cutting may lead to
 USUAL_WITHIN = 0.24
+COPY, PART_COPY = 0.36, 0.25  # cosines, on a scale from that of neighbours (0) to that of twins (1)
 SURELY = 0.1  # pairs of this merit merge in the same round
 
 
@@ -158,19 +160,40 @@ class Speakers:
             labels = self._redrawn(first_seen_order(into[labels]), 1)
         return labels
 
+    def _distinct(self, windows: list[Array]) -> list[Array]:
+        """If most windows have a near copy, one of each. Copies would vouch for each other as a speaker."""
+        if len(windows) < 100:
+            return windows
+        pieces = self.units.pieces(windows)
+        excess = (pieces @ pieces.T - self._neighbourly) / (1 - self._neighbourly + 1e-6)
+        np.fill_diagonal(excess, 0)
+        if np.median(excess.max(axis=1)) < COPY:
+            return windows
+        kept: list[int] = []
+        for index in range(len(windows)):
+            kept += [index] * bool(excess[index, kept].max(initial=0) < PART_COPY)
+        return [windows[index] for index in kept] if len(kept) >= max(10, self.fewest) else windows
+
     def find(self) -> Array:
         """A label for each unit. There are fewer speakers than asked for only if there are fewer units."""
         frames = self.units.frames
         most = int(np.clip(frames.sum() / 1200, 600, 1000))
-        windows = _sampled(self._windows, max(most, self.fewest))
-        points = self.units.points(windows)
+        sampled = _sampled(self._windows, max(most, self.fewest))
+        points = self.units.points(windows := self._distinct(sampled))
         bounds = min(self.fewest, len(points)), math.inf
         clusters = infer(points, Layout(self.units.width), None, bounds, self.rng)[1].labels
-        labels = self._merged(self._cut(windows, points, clusters, max(4, 16 // (clusters.max() + 1))))
+        settled = np.flatnonzero(np.bincount(clusters)[clusters] >= SETTLED)
+        if len(windows) < len(sampled) and len(np.unique(clusters[settled])) >= self.fewest:
+            # An odd window or a small cut would win its copies in the Viterbi pass, and so never go away.
+            ways = max(2, 6 // len(np.unique(clusters[settled])))
+            return self._merged(
+                self._cut([windows[index] for index in settled], points[settled], clusters[settled], ways)
+            )
+        labels = self._merged(self._cut(windows, points, clusters, max(4, 16 // len(np.unique(clusters)))))
         # Again, with windows that lie within the turns just found, to part voices that shared a cluster.
         windows = _sampled(groups(frames, labels, LONG_WINDOW), most)
-        clusters = labels[[window[0] for window in windows]]
-        if len(np.unique(clusters)) <= labels.max():
-            windows += [np.flatnonzero(labels == lost) for lost in np.setdiff1d(labels, clusters)]
-            clusters = labels[[window[0] for window in windows]]
-        return self._merged(self._cut(windows, self.units.points(windows), clusters, 2))
+        lost = np.setdiff1d(labels, labels[[window[0] for window in windows]])
+        windows += [np.flatnonzero(labels == label) for label in lost]
+        return self._merged(
+            self._cut(windows, self.units.points(windows), labels[[window[0] for window in windows]], 2)
+        )
