@@ -166,11 +166,11 @@ def test_long_recordings_point_to_diarize(signals, uoclust, tmp_path):
     assert "uoclust diarize" in uoclust("cluster", tmp_path, tmp_path / "out").err
 
 
-CHECKPOINTING = """import sys, time, uoclust.work, uoclust.cli, uoclust.auto.sharded as sharded
+CHECKPOINTING = """import os, sys, time, uoclust.work, uoclust.cli, uoclust.auto.sharded as sharded
 uoclust.work.CHECKPOINT_AFTER_SECONDS = 0
 shard = sharded.Sharded._cluster_shard
 def watched(self, index):
-    print(index, flush=True)
+    os.write(1, b"%d\\n" % index)  # one write, as two threads report at once
     time.sleep(600 if index == 2 and "--threads=1" in sys.argv else 0)
     return shard(self, index)
 sharded.Sharded._cluster_shard = watched
