@@ -1,12 +1,12 @@
 """How a computation made of independent parts gets run."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from uoclust.arrays import Part
+from uoclust.cores import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,8 +16,7 @@ class Runner:
     """Runs the parts of each phase on threads and keeps them in memory. `Work` adds checkpoints and jobs."""
 
     def __init__(self, threads: int | None = None) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self.threads = threads or min(cores, 8)
+        self.threads = threads or min(usable_cores(), 8)
         self._inside = threading.local()
         self._abandoned = False
 

@@ -97,9 +97,8 @@ def search(model: Affinity, items: Array, prior: PartitionPrior, rng: np.random.
     affinities = mean_affinities(model, items)
     keep_apart(affinities, np.where(items[:, ANCHORS] > 0, np.arange(len(items)), -1))
     labels = agglomerate(affinities, items[:, UTTERANCES], max(0.0, prior.log_concentration))
-    partition = climb(Partition(model, items, prior.unbounded(), labels), rng)
+    partition = climb(Partition(model, items, prior.unbounded(), labels), rng).under(prior)
     if prior.allows(partition.clusters):
-        return partition.under(prior)
-    partition = partition.under(prior)
+        return partition
     lead_within_bounds(partition, rng)
     return climb(partition, rng)

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    started = time.perf_counter()
+    started, origin = time.perf_counter(), origin_of(arguments)
     method, options, out = METHODS[arguments.method], method_options(arguments), arguments.out
     corpus = inputs.open_corpus(arguments, method.source)
     outputs.check_destination(out, arguments.known)
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
         names, roster = known_names(result.labels, speech.keys, known), Roster.of_speech(speech)
         with publishing(out, outputs.FILES) as scratch:
             if result.fit:
-                batch = Batch(roster, np.arange(len(speech.keys)), summary, origin_of(arguments))
+                batch = Batch(roster, np.arange(len(speech.keys)), summary, origin)
                 registry = Registry.first(batch, result, names, np.array([key in known for key in speech.keys]), False)
                 write_registry(scratch, registry, arguments.rttm_channel, corpus)
             else:
@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
             outputs.write_inference(scratch, result)
             write_summary(
                 scratch,
-                origin_of(arguments),
+                origin,
                 method=arguments.method,
                 options=asdict(options),
                 seed=options.seed,

@@ -72,10 +72,8 @@ def run(arguments: argparse.Namespace) -> None:
     with inputs.doing_share(work):
         found, linked = diarize_recordings(speech, options, counts), None
         if arguments.link:
-            batch, linked = (
-                found.batch(origin),
-                auto.cluster(found.batch(origin).points, AutoOptions(seed=options.seed), work),
-            )
+            batch = found.batch(origin)
+            linked = auto.cluster(batch.points, AutoOptions(seed=options.seed), work)
         names = fill_names(len(linked.fit.table if linked else found.points.rows), {})
         with publishing(out, outputs.FILES) as scratch:
             if linked:

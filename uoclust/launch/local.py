@@ -5,14 +5,14 @@ import os
 import signal
 import subprocess
 
+from uoclust.cores import usable_cores
 from uoclust.launch.request import Request
 
 _CLOSING = "Ended (code $status) at $(date), elapsed time $SECONDS seconds"
 
 
 def run(request: Request) -> dict[int, int]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    at_once = request.number("max_jobs_run", max(1, cores // request.number("num_threads", 1)))
+    at_once = request.number("max_jobs_run", max(1, usable_cores() // request.number("num_threads", 1)))
     waiting, statuses = list(reversed(request.jobs)), {}
     running: dict[int, tuple[int, subprocess.Popen[bytes]]] = {}
     try:
