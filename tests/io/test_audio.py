@@ -1,5 +1,7 @@
+import os
 import shutil
 import struct
+import sys
 
 import numpy as np
 import pytest
@@ -10,7 +12,8 @@ from timit_tree import sphere
 
 from uoclust.errors import InputError
 from uoclust.io.audio import Recording, Source
-from uoclust.io.tables import read_table
+from uoclust.io.corpus import read_corpus
+from uoclust.io.tables import read_table, write_table
 
 TONE = (np.sin(np.arange(48_000) * 0.2) * 8000).astype(np.int16)
 
@@ -18,13 +21,6 @@ TONE = (np.sin(np.arange(48_000) * 0.2) * 8000).astype(np.int16)
 def samples_of(text, channel=None):
     with Recording(Source(str(text), str(text).endswith("|"))) as recording:
         return recording.read(0, recording.length, channel)
-
-
-@pytest.fixture
-def ffmpeg():
-    if not shutil.which("ffmpeg"):
-        pytest.skip("ffmpeg is not on PATH")
-    return lambda *arguments: shell("ffmpeg", "-v", "error", *arguments)
 
 
 @pytest.mark.parametrize(
@@ -35,6 +31,11 @@ def ffmpeg():
         ("a.wav", "ULAW", 150),
         ("a.flac", "PCM_16", 0),
         ("a.aiff", "PCM_16", 0),
+        ("a.au", "PCM_16", 0),
+        ("a.caf", "PCM_16", 0),
+        ("a.rf64", "PCM_16", 0),
+        ("a.w64", "PCM_16", 0),
+        ("a.wav", "GSM610", 1000),
         ("a.nist", "PCM_16", 0),
         ("a.nist", "ALAW", 150),
         ("a.ogg", "VORBIS", 400),
@@ -94,8 +95,9 @@ def test_segments_are_cut_as_kaldi_cuts_them(kaldi, uoclust, tmp_path, monkeypat
     for key, theirs in read_all("theirs.ark").items():
         np.testing.assert_allclose(ours.pop(key), theirs, atol=1e-3)
     assert not ours
-    (tmp_path / "segments").write_text("late r 2 3.6\n")
-    uoclust("features", ".", "out", error=["utterance late", "past the end"])
+    for end in (3.6, 1e308):
+        (tmp_path / "segments").write_text(f"late r 2 {end}\n")
+        uoclust("features", ".", "out", error=["late", "past the end"])
 
 
 def test_a_folder_as_people_keep_one(voices, uoclust, tmp_path, monkeypatch):
@@ -141,14 +143,57 @@ def test_two_sided_calls(voices, uoclust, tmp_path):
     assert read_table(tmp_path / "data/segments")["spk0002-c1-ch1"] == "c1-ch1 0 -1 1"
 
 
-@pytest.mark.parametrize("name", ["a.m4a", "a.MP4", "a.webm"])
-def test_containers_go_through_ffmpeg(name, ffmpeg, uoclust, tmp_path, monkeypatch):
-    soundfile.write(tmp_path / "a.wav", TONE, 16000)
-    (tmp_path / "folder").mkdir()
-    ffmpeg("-i", tmp_path / "a.wav", tmp_path / "folder" / name)
-    assert samples_of(tmp_path / "folder" / name).std() == pytest.approx(TONE.std(), rel=0.1)
-    monkeypatch.setenv("PATH", "")
-    uoclust("features", tmp_path / "folder", tmp_path / "out", error=[name, "need ffmpeg"])
+def test_channels_of_opposite_polarity_do_not_cancel(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 1000, (len(TONE), 2)).round()
+    for channels, mix in (
+        ([TONE, -TONE], TONE),
+        ([TONE // 2, noise[:, 0] - TONE], (TONE // 2 + TONE - noise[:, 0]) / 2),
+        ([0 * TONE, TONE, -TONE], TONE * (2 / 3)),
+        (list(noise.T), noise.mean(axis=1)),
+    ):
+        soundfile.write(tmp_path / "a.wav", np.column_stack(channels).astype(np.int16), 16000)
+        np.testing.assert_allclose(samples_of(tmp_path / "a.wav"), mix, atol=0.01)
+        np.testing.assert_array_equal(samples_of(tmp_path / "a.wav", 1), channels[1])
+
+
+def test_an_archive_of_waves(kaldi, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    waves = {"first": TONE, "second": TONE[:9000] // 2, "third": -TONE}
+    for key, samples in waves.items():
+        soundfile.write(f"{key}.wav", samples, 16000)
+    write_table(tmp_path / "in.scp", {key: f"{key}.wav" for key in waves})
+    kaldi("wav-copy scp:in.scp ark,scp:w.ark,wav.scp")
+    entries, before = read_table(tmp_path / "wav.scp"), read_corpus(tmp_path).fingerprint()
+    for key, samples in waves.items():
+        np.testing.assert_array_equal(samples_of(entries[key]), samples)
+    os.truncate("w.ark", os.path.getsize("w.ark") - 100)
+    assert read_corpus(tmp_path).fingerprint() != before
+    for entry, message in ((entries["third"], "truncated"), ("w.ark:3", "no WAV data"), (f"w.ark:{2**70}", "no WAV")):
+        with pytest.raises(InputError, match=message):
+            samples_of(entry)
+    shutil.copy("second.wav", "call 12:30")
+    np.testing.assert_array_equal(samples_of("call 12:30"), waves["second"])
+
+
+def test_named_pipes_and_headerless_audio_are_reported(voices, tmp_path):
+    folder = shutil.copytree(voices, tmp_path / "audio")
+    os.mkfifo(folder / "p.wav")
+    TONE.tofile(folder / "q.pcm")
+    command = [sys.executable, "-m", "uoclust", "features", folder, tmp_path / "out"]
+    assert "p.wav: a named pipe" in shell(*command, status=1, timeout=60).stderr
+    assert "left out all or part of q.pcm" in shell(*command, "--skip-bad", timeout=60).stderr
+    assert list(summary(tmp_path / "out")["skipped"]["utterances"]) == ["p"]
+    command[3] = "cluster"
+    assert "named pipe" in shell(*command, "--vectors", folder / "p.wav", status=1, timeout=60).stderr
+
+
+def test_plain_files_do_not_load_pyav(tmp_path):
+    for name in ("a.wav", "a.flac", "a.ogg", "a.mp3"):
+        soundfile.write(tmp_path / name, TONE, 16000)
+    program = "import sys; from uoclust.io.audio import *; [Recording(Source(path)) for path in sys.argv[1:]]"
+    assert (
+        shell(sys.executable, "-c", f"{program}; print('av' in sys.modules)", *tmp_path.iterdir()).stdout == "False\n"
+    )
 
 
 def shorten(samples):
@@ -168,10 +213,10 @@ def shorten(samples):
     return b"ajkg\2" + int(text, 2).to_bytes(len(text) // 8, "big")
 
 
-def test_shorten_sphere_goes_through_ffmpeg(ffmpeg, tmp_path, monkeypatch):
+def test_shorten_sphere(tmp_path):
     samples, coding = TONE[:25_600], b"sample_coding -s26 pcm,embedded-shorten-v2.00\nend_head"
     (tmp_path / "a.sph").write_bytes(sphere(samples)[:1024].replace(b"end_head", coding)[:1024] + shorten(samples))
     np.testing.assert_array_equal(samples_of(tmp_path / "a.sph"), samples)
-    monkeypatch.setenv("PATH", "")
-    with pytest.raises(InputError, match="need ffmpeg"):
+    os.truncate(tmp_path / "a.sph", 30_000)
+    with pytest.raises(InputError, match="truncated"):
         samples_of(tmp_path / "a.sph")

@@ -17,7 +17,7 @@ import numpy as np
 
 from uoclust.arrays import Array
 from uoclust.errors import InputError
-from uoclust.io.pipes import spool_entry
+from uoclust.io.pipes import open_regular, spool_entry
 from uoclust.io.tables import read_table
 
 MAX_VALUES = 2**30
@@ -72,7 +72,7 @@ def _header(data: mmap.mmap, offset: int) -> _Header:
 
 def _map(path: str) -> mmap.mmap:
     try:
-        with open(path, "rb") as file:
+        with open_regular(path) as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     except OSError as error:
         hint = "" if os.path.isabs(path) else " (relative paths start from the working directory, as in Kaldi)"

@@ -1,11 +1,11 @@
 """Recordings: files of any common format, and `wav.scp` commands."""
 
+import math
 import os
 import re
-import shutil
 import struct
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -13,13 +13,23 @@ import soundfile
 
 from uoclust.arrays import Array
 from uoclust.errors import InputError
-from uoclust.io.pipes import spool, spool_entry
+from uoclust.io.audio_headers import (
+    HEAD_BYTES,
+    TRUNCATED,
+    declared_size,
+    misleads_libsndfile,
+    size_of,
+    unsized_wav_data,
+)
+from uoclust.io.pipes import open_regular, spool_entry
 
 FULL_SCALE = 32768  # Kaldi keeps the 16-bit integer scale
 MAX_OVERSHOOT_SECONDS = 0.5
 MAX_SAMPLES = 2**31
-_STREAMED_SIZES = (0, 0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000)
-_TRUNCATED = "the file is truncated; copy it again"
+_INVERTED = -0.5  # a channel whose correlation with the loudest is below this has its polarity reversed
+_POLARITY_STEP = 61  # every so many samples are enough to tell
+_COPY_BYTES = 2**20
+_CHUNKS_OF_AUDIO = {"AIFF": "SSND", "AU": "Data Size", "RF64": "Riff size", "W64": "riff"}  # in libsndfile's log
 
 
 class Source(NamedTuple):
@@ -28,22 +38,22 @@ class Source(NamedTuple):
     text: str
     is_command: bool = False
 
-
-def looks_like_audio(head: bytes) -> bool:
-    return head.startswith((b"NIST_1A", b"fLaC", b"OggS")) or (head[:4] == b"RIFF" and head[8:12] == b"WAVE")
+    def location(self) -> tuple[str, int | None]:
+        """The file or command, and the offset if this is an entry like `wav.ark:7` in an archive of waves."""
+        path, _, offset = self.text.rpartition(":")
+        if path and offset.isdecimal() and not os.path.lexists(self.text):
+            return path, int(offset)
+        return self.text, None
 
 
 class Recording(ExitStack):
-    """An open recording, read a span at a time."""
+    """An open recording, read a span at a time. Its channels are those of all its tracks, in order."""
 
     def __init__(self, source: Source) -> None:
         super().__init__()
         self.name = source.text
         try:
-            if source.is_command:
-                self._sound = self._open(self.enter_context(spool_entry(source.text)), piped=True)
-            else:
-                self._sound = self._open(self.enter_context(open(source.text, "rb", buffering=0)))  # noqa: SIM115
+            self._tracks = self._open(self._file_of(source))
         except OSError as error:
             self.close()
             hint = "" if os.path.isabs(self.name) else " (relative paths start from the working directory)"
@@ -51,13 +61,15 @@ class Recording(ExitStack):
         except InputError as error:
             self.close()
             raise InputError(str(error) if source.is_command else f"{self.name}: {error}") from None
-        self.rate: int = self._sound.samplerate
-        self.channels: int = self._sound.channels
-        self.length: int = self._sound.frames
+        self.rate: int = self._tracks[0].samplerate
+        self.channels: int = sum(track.channels for track in self._tracks)
+        self.length: int = self._tracks[0].frames
 
     def span(self, start: float, end: float | None) -> tuple[int, int]:
         """Times as samples, rounded and clipped as Kaldi's extract-segments does."""
-        first, last = int(start * self.rate + 0.5), self.length if end is None else int(end * self.rate + 0.5)
+        first, last = (
+            self.length if time is None else int(min(time * self.rate + 0.5, 2**63)) for time in (start, end)
+        )
         if first >= self.length or last > self.length + MAX_OVERSHOOT_SECONDS * self.rate:
             raise InputError(
                 f"{self.name}: the segment {start:g} to {-1 if end is None else end:g} s lies past the end of the "
@@ -66,99 +78,111 @@ class Recording(ExitStack):
         return first, min(last, self.length)
 
     def read(self, first: int, last: int, channel: int | None) -> Array:
-        """One channel, or the mean of all, as float32 on the 16-bit scale."""
+        """One channel, or the mix of all, as float32 on the 16-bit scale."""
         if channel is not None and channel >= self.channels:
             raise InputError(f"{self.name}: no channel {channel}; it has {self.channels}, counted from 0")
         if (last - first) * self.channels > MAX_SAMPLES:
             raise InputError(f"{self.name}: over {MAX_SAMPLES:,} samples in one utterance; cut it with a segments file")
-        is_16_bit = self._sound.subtype == "PCM_16"
+        is_16_bit = self._tracks[0].subtype == "PCM_16"
+        blocks = [self._block(track, first, last, "int16" if is_16_bit else "float32") for track in self._tracks]
+        block = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+        if channel is not None:
+            block = block[:, channel : channel + 1]
+        if not is_16_bit and not np.abs(block).max(initial=0) < 1e15 / FULL_SCALE:
+            raise InputError(f"{self.name}: the audio holds NaN or infinite samples; export it again")
+        samples = _mixed(block.astype(np.float32))
+        if not is_16_bit:
+            samples *= FULL_SCALE
+        return samples
+
+    def _block(self, track: soundfile.SoundFile, first: int, last: int, dtype: str) -> Array:
         try:
-            if first != self._sound.tell():
-                self._sound.seek(first)
-            block = self._sound.read(last - first, "int16" if is_16_bit else "float32", always_2d=True)
+            if first != track.tell():
+                track.seek(first)
+            block = track.read(last - first, dtype, always_2d=True)
         except soundfile.SoundFileError as error:
             raise InputError(
                 f"{self.name}: cannot be decoded ({error}); it may be truncated, so copy it again"
             ) from None
-        if len(block) < last - first and (self._length_is_exact or not len(block)):
-            raise InputError(f"{self.name}: {_TRUNCATED}")
-        if channel is None and self.channels > 1:
-            samples = block.astype(np.float32) @ np.full(self.channels, 1 / self.channels, np.float32)
-        else:
-            samples = block[:, channel or 0].astype(np.float32)
-        if not is_16_bit:
-            samples *= FULL_SCALE
-            if not np.abs(samples).max(initial=0) < 1e15:
-                raise InputError(f"{self.name}: the audio holds NaN or infinite samples; export it again")
-        return samples
+        if len(block) < last - first:
+            gaps = "pages are missing, or its times have gaps; copy it again, or convert it to Matroska"
+            raise InputError(f"{self.name}: {gaps if track.format == 'OGG' else TRUNCATED}")
+        return block
 
-    def _open(self, file: IO[bytes], piped: bool = False) -> soundfile.SoundFile:
-        head = os.pread(file.fileno(), 4096, 0)
-        if not head:
-            raise InputError(f"the command '{self.name}' printed nothing" if piped else "the file is empty")
-        if head.startswith(b"RIFF"):
-            file = self._with_true_size(file, piped)
-        try:
-            if head.startswith(b"NIST_1A") and b"shorten" in head[:1024]:
-                raise soundfile.SoundFileError("shorten-compressed SPHERE")
-            # libsndfile closes the descriptor even when it fails, so it gets its own.
-            sound = self.enter_context(soundfile.SoundFile(os.dup(file.fileno())))
-        except soundfile.SoundFileError as error:
-            return self._open(self._through_ffmpeg(file.name, getattr(error, "error_string", str(error))), piped=True)
-        if _cut_short(sound, head, file):
-            raise InputError(_TRUNCATED)
-        if not sound.frames:
-            raise InputError("the audio is empty (no samples)")
-        self._length_is_exact = sound.format != "MP3" or b"Xing" in head or b"Info" in head
-        return sound
-
-    def _with_true_size(self, file: IO[bytes], piped: bool) -> IO[bytes]:
-        """A WAV file, checked against its header. A streamed one has no size there, so a copy gets one."""
-        size, position = os.fstat(file.fileno()).st_size, 12
-        while len(chunk := os.pread(file.fileno(), 8, position)) == 8:
-            name, length = struct.unpack("<4sI", chunk)
-            position += 8
-            if name != b"data":
-                position += length + length % 2
-                continue
-            riff_length = struct.unpack("<I", os.pread(file.fileno(), 4, 4))[0]
-            if length and riff_length:
-                # sox rounds its stand-in for an unknown size down to whole frames.
-                unknown = length in _STREAMED_SIZES or riff_length in _STREAMED_SIZES or 0 < 0x7FFFF000 - length < 256
-                if position + length > size and not unknown:
-                    raise InputError(_TRUNCATED)
-                return file
-            if not piped:
-                copy = self.enter_context(tempfile.NamedTemporaryFile(prefix="uoclust-"))  # noqa: SIM115
-                shutil.copyfileobj(file, copy)
-                copy.flush()
-                file = copy
-            for place, value in ((4, size - 8), (position - 4, size - position)):
-                os.pwrite(file.fileno(), struct.pack("<I", min(value, 0xFFFFFFFF)), place)
-            file.seek(0)
+    def _file_of(self, source: Source) -> IO[bytes]:
+        if source.is_command:
+            file = self.enter_context(spool_entry(source.text))
+            if not size_of(file):
+                raise InputError(f"the command '{self.name}' printed nothing")
             return file
-        raise InputError(_TRUNCATED)
+        path, offset = source.location()
+        file = self.enter_context(open_regular(path))
+        if offset is None:
+            return file
+        header = os.pread(file.fileno(), 8, offset) if offset < size_of(file) else b""
+        if not header.startswith(b"RIFF"):
+            raise InputError(f"no WAV data at byte {offset}; the archive is truncated, or the scp belongs to another")
+        return self._copy(file, offset, 8 + int.from_bytes(header[4:], "little"))
 
-    def _through_ffmpeg(self, path: str, reason: str) -> IO[bytes]:
-        if not shutil.which("ffmpeg"):
-            raise InputError(
-                f"cannot be read ({reason.rstrip('.')}). M4A, MP4, WebM and shorten SPHERE need ffmpeg, which is not "
-                "on PATH; install it or convert the file to WAV"
-            )
-        options = ["ffmpeg", "-nostdin", "-v", "error", "-xerror", "-protocol_whitelist", "file", "-i"]
-        output = ["-map", "0:a:0", "-c:a", "pcm_f32be", "-f", "au", "-"]
-        return self.enter_context(spool([*options, f"file:{path}", *output], "not readable as audio: ffmpeg"))
+    def _open(self, file: IO[bytes]) -> list[soundfile.SoundFile]:
+        head = os.pread(file.fileno(), HEAD_BYTES, 0)
+        if not head:
+            raise InputError("the file is empty")
+        if declared_size(file, head) > (size := size_of(file)):
+            raise InputError(TRUNCATED)
+        if head.startswith(b"RIFF") and head[8:12] != b"AVI " and (data := unsized_wav_data(file)):
+            file = self._copy(file, 0, size)
+            for place, value in ((4, size - 8), (data - 4, size - data)):
+                os.pwrite(file.fileno(), struct.pack("<I", min(value, 0xFFFFFFFF)), place)
+        tracks = []
+        if not misleads_libsndfile(file, head):
+            with suppress(soundfile.SoundFileError):
+                # libsndfile closes the descriptor even when it fails, so it gets its own.
+                tracks = [self.enter_context(soundfile.SoundFile(os.dup(file.fileno())))]
+        if not (tracks and tracks[0].seekable()):
+            from uoclust.io.containers import decode
+
+            tracks = [self.enter_context(track) for track in decode(file, self._scratch)]
+        if tracks and _cut_short(tracks[0], head):
+            raise InputError(TRUNCATED)
+        if not (tracks and tracks[0].frames):
+            raise InputError("the audio is empty (no samples)")
+        return tracks
+
+    def _scratch(self) -> IO[bytes]:
+        return self.enter_context(tempfile.NamedTemporaryFile(prefix="uoclust-"))
+
+    def _copy(self, file: IO[bytes], start: int, count: int) -> IO[bytes]:
+        copy = self._scratch()
+        file.seek(start)
+        while block := file.read(min(count - copy.tell(), _COPY_BYTES)):
+            copy.write(block)
+        copy.seek(0)
+        return copy
 
 
-def _cut_short(sound: soundfile.SoundFile, head: bytes, file: IO[bytes]) -> bool:
+def _cut_short(sound: soundfile.SoundFile, head: bytes) -> bool:
     """libsndfile opens these formats even when they are truncated."""
-    if sound.format == "NIST" and (declared := re.search(rb"sample_count -i (\d+)", head)):
+    if head.startswith(b"NIST_1A") and (declared := re.search(rb"sample_count -i (\d+)", head)):
         return int(declared[1]) > sound.frames
-    if sound.format == "OGG":  # the last page's table of lengths says where the file should end
-        tail = os.pread(file.fileno(), 2**16, max(0, os.fstat(file.fileno()).st_size - 2**16))
-        page = tail[tail.rfind(b"OggS\0") :]
-        return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
-    return sound.format == "AIFF" and bool(re.search(r"SSND : \d+ \(should be", sound.extra_info))
+    if chunk := _CHUNKS_OF_AUDIO.get(sound.format):
+        logged = re.search(chunk + r" *: (\d+) \(should be (\d+)", sound.extra_info)
+        return logged is not None and int(logged[1]) > int(logged[2]) + 8  # writers differ on padding
+    return False
+
+
+def _mixed(block: Array) -> Array:
+    """The mean of the channels, after turning over any of opposite polarity, which would cancel the others."""
+    if block.shape[1] == 1:
+        return block[:, 0]
+    spread = np.ascontiguousarray(block[::_POLARITY_STEP])
+    products = (spread.T @ spread).tolist()
+    loudest = max(range(len(products)), key=lambda channel: products[channel][channel])
+    inverted = [
+        row[loudest] < _INVERTED * math.sqrt(row[channel] * products[loudest][loudest])
+        for channel, row in enumerate(products)
+    ]
+    return block @ np.array([(1 if each == inverted[0] else -1) / len(inverted) for each in inverted], np.float32)
 
 
 def resample(samples: Array, rate: float, target: float) -> Array:

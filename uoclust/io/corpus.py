@@ -39,7 +39,8 @@ class Corpus:
         """Changes when a table, or a file that one names, does."""
         entries = [entry for table in (self.feats, self.vad, self.vectors) if table for entry in table.identity()]
         keys = [key for table in (self.feats, self.vad, self.vectors) if table for key in table.entries]
-        places = {source.text for source in self.audio.values()} | {split_entry(entry)[0] for entry in entries}
+        places = {source.location()[0] for source in self.audio.values()}
+        places |= {split_entry(entry)[0] for entry in entries}
         result = hashlib.sha256(ascii((self.frame_shift, self.durations, self.audio)).encode())
         for texts in (entries, keys, self.segments, (f"{s[0]} {s[1]} {s[2]} {s[3]}" for s in self.segments.values())):
             result.update("\n".join(texts).encode("utf-8", "surrogateescape"))
@@ -96,7 +97,7 @@ def read_corpus(
         corpus.audio = {key: Source(text, text.endswith("|")) for key, text in table.items()}
     elif not (present & {"feats.scp", "segments"} or ("utt2spk" in present and (feats or vectors))):
         corpus.audio, strays = folder.scan(directory, ignore)
-        corpus.skipped_files = dict.fromkeys(strays, "not audio")
+        corpus.skipped_files = {path: folder.why_unread(path) for path in strays}
         corpus.is_folder, present = True, set()
     if feats or ("feats.scp" in present and not (corpus.audio and source != "feats")):
         corpus.feats = Table(feats or f"scp:{directory / 'feats.scp'}")

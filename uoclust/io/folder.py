@@ -8,13 +8,17 @@ from collections import Counter
 from pathlib import Path
 
 from uoclust.errors import InputError
-from uoclust.io.audio import Source, looks_like_audio
+from uoclust.io.audio import Source
+from uoclust.io.audio_headers import HEAD_BYTES, looks_like_audio
 
+# Not .ts or .mts, which are also TypeScript: transport streams are known by their first bytes.
 _AUDIO_NAME = re.compile(
-    r"\.(3gp|aac|aif[cf]?|amr|au|caf|flac|m4[ab]|mk[av]|mov|mp[34]|og[ag]|opus|rf64|shn|sph|w64|wave?|webm|wma"
-    r"|wv[12])\Z",
+    r"\.(3g[2ap]|3gpp|aac|adts|aif[cf]?|amr|ape|asf|au|avi|awb|caf|ds[fs]|dts|e?ac3|ec3|f4[av]|flac|flv|g722|gsm|m2ts"
+    r"|m4[abrv]|mk[av]|mov|mp[234acg]|mpeg|mpga|mxf|og[agv]|opus|ra|rf64|rm|rmvb|shn|sph|spx|tta|vo[bc]|w64|wave?"
+    r"|web[am]|wm[av]|wtv|wv[12]?)\Z",
     re.IGNORECASE,
 )
+_HEADERLESS_NAME = re.compile(r"\.([au]law|pcm|raw|sln\d*|vox)\Z", re.IGNORECASE)
 _UNSAFE = re.compile(r"[^\w.+-]")
 
 
@@ -26,7 +30,13 @@ def _is_audio(path: str) -> bool:
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return False
     with open(path, "rb") as file:
-        return looks_like_audio(file.read(12))
+        return looks_like_audio(file.read(HEAD_BYTES))
+
+
+def why_unread(path: str) -> str:
+    if _HEADERLESS_NAME.search(path):
+        return "audio without a header has no rate; convert it to WAV, or name a converting command in a wav.scp"
+    return "not audio"
 
 
 def _unreadable(error: OSError) -> None:
