@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from uoclust.errors import InputError, some
-from uoclust.io.rttm import is_rttm, read_rttm, read_uem
+from uoclust.io.rttm import is_rttm, read_annotations, read_rttm, read_uem
 from uoclust.io.tables import read_utt2spk
 from uoclust.scoring import score
 
@@ -42,7 +42,8 @@ def run(arguments: argparse.Namespace) -> None:
         from uoclust.diarization.scoring import score_diarization
 
         (reference, hypothesis), uem = map(read_rttm, paths), read_uem(arguments.uem) if arguments.uem else None
-        result = score_diarization(reference, hypothesis, uem, arguments.collar, arguments.score_overlap)
+        annotations = read_annotations(paths[0])
+        result = score_diarization(reference, hypothesis, uem, arguments.collar, arguments.score_overlap, annotations)
         overlap = "scored" if arguments.score_overlap else "ignored"
         scores, digits = {"collar": arguments.collar, "overlap": overlap, **result._asdict()}, 2
     else:
