@@ -58,6 +58,14 @@ def test_a_failure_is_counted_and_the_other_jobs_still_run(tmp_path):
     assert len(list(tmp_path.glob("*.ran"))) == 3
 
 
+@pytest.mark.parametrize("count", [8_000, 20_000])
+def test_a_long_command(count, tmp_path):
+    words = [f"utt{index:06d}" for index in range(count)]
+    shell(LAUNCHER, "x.log", "cat", ";", "/bin/echo", *words, ">", "said", cwd=tmp_path)
+    assert (tmp_path / "said").read_text().split() == words
+    assert "(code 0)" in (tmp_path / "x.log").read_text()
+
+
 def test_max_jobs_run_is_a_limit(tmp_path):
     shell(
         LAUNCHER,

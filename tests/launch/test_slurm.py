@@ -1,4 +1,4 @@
-"""Against a real one-node Slurm, started on loopback for these tests."""
+"""Against a real one-node Slurm, started on loopback for these tests. Stand-ins play a second cluster."""
 
 import os
 import shutil
@@ -14,6 +14,7 @@ from support import ROOT, make_audio_folder, shell
 
 from uoclust.errors import InputError
 from uoclust.io.tables import write_table
+from uoclust.launch import slurm as launcher
 from uoclust.launch.request import Request
 from uoclust.launch.slurm import submit_command
 
@@ -91,9 +92,7 @@ def test_config_rules(tmp_path):
     )
 
     def command(options):
-        return " ".join(
-            submit_command(Request.parse(f"--config {tmp_path}/conf {options} JOB=2:5 JOB.log true".split()))
-        )
+        return submit_command(Request.parse(f"--config {tmp_path}/conf {options} JOB=2:5 JOB.log true".split()))
 
     assert command("--mem 2G --max-jobs-run 3 -w node") == "sbatch -A lab --mem 2G -p cpu -w node --array=2-5%3"
     assert command("--gpu 2") == "sbatch -A lab -G 2 --array=2-5"
@@ -117,10 +116,51 @@ def test_an_array_with_resources_logs_and_true_exit_codes(slurm, tmp_path):
     assert "was refused" in shell(LAUNCHER, "-p", "nowhere", "x.log", "true", cwd=work, status=1).stderr
 
 
+def test_the_config_is_read_by_a_shell(slurm, tmp_path):
+    (tmp_path / "conf").write_text("command sbatch --export=ALL,A=$USER,B='$USER',C=$(echo c)\n")
+    job = ["x.log", "echo", "$A", "$B", "$C"]
+    shell(LAUNCHER, "--config", "conf", *job, cwd=tmp_path, env=os.environ | {"USER": "ann"})
+    assert "\nann $USER c\n" in (tmp_path / "x.log").read_text()
+    (tmp_path / "conf").write_text("command no-sbatch-here\n")
+    assert "run this on a Slurm node" in shell(LAUNCHER, "--config", "conf", *job, cwd=tmp_path, status=1).stderr
+
+
+@pytest.fixture
+def impatient(tmp_path, monkeypatch):
+    """Run one job in this process, giving up as soon as squeue does not list it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(launcher, "_GRACE_SECONDS", 0)
+    return lambda *words: launcher.run(Request.parse(list(words)))[1]
+
+
+def test_the_users_squeue_filters_do_not_hide_a_job(slurm, impatient, monkeypatch):
+    monkeypatch.setenv("SQUEUE_NAMES", "another")
+    assert impatient("x.log", "sleep", "2") == 0
+
+
+def test_another_cluster_is_asked_about_its_own_jobs(impatient, tmp_path, monkeypatch):
+    programs = {
+        "sbatch": 'touch live; SLURM_ARRAY_TASK_ID=1 bash "${@: -1}" &>/dev/null & echo "7;other"',
+        "squeue": '[[ $* = *--clusters=other* ]] || exit 0; echo "CLUSTER: other"; [ ! -e live ] || echo 7_1',
+        "scancel": 'echo "$*" >cancelled',
+    }
+    for name, text in programs.items():
+        (tmp_path / name).write_text(f"#!/usr/bin/env bash\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert impatient("-M", "other", "x.log", "sleep", "2") == 0
+    (tmp_path / "sbatch").write_text('#!/usr/bin/env bash\nrm -f live; echo "7;other"\n')
+    assert impatient("-M", "other", "x.log", "true") == 137
+    (tmp_path / "squeue").write_text("#!/usr/bin/env bash\nkill -TERM $PPID\n")
+    shell(LAUNCHER, "-M", "other", "x.log", "true", status=2)
+    assert (tmp_path / "cancelled").read_text() == "--clusters=other 7\n"
+
+
 def test_ctrl_c_cancels_the_array(slurm, tmp_path):
     process = subprocess.Popen(
         [LAUNCHER, *["JOB=1:5", "JOB.log", "touch", "begun", ";", "sleep", "300"]],
         cwd=tmp_path,
+        env=os.environ | {"SCANCEL_NAME": "another"},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_for((tmp_path / "begun").exists)

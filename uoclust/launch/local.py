@@ -4,11 +4,20 @@ import contextlib
 import os
 import signal
 import subprocess
+import tempfile
 
 from uoclust.cores import usable_cores
 from uoclust.launch.request import Request
 
 _CLOSING = "Ended (code $status) at $(date), elapsed time $SECONDS seconds"
+
+
+def _start(script: str) -> subprocess.Popen[bytes]:
+    with tempfile.TemporaryFile() as file:
+        file.write(os.fsencode(script))
+        file.seek(0)
+        # A group for each job, so that cancelling reaches every stage of its pipeline.
+        return subprocess.Popen(["bash"], stdin=file, process_group=0)
 
 
 def run(request: Request) -> dict[int, int]:
@@ -19,8 +28,7 @@ def run(request: Request) -> dict[int, int]:
         while waiting or running:
             if waiting and len(running) < at_once:
                 job = waiting.pop()
-                # A group for each job, so that cancelling reaches every stage of its pipeline.
-                process = subprocess.Popen(["bash", "-c", request.script(job, _CLOSING)], process_group=0)
+                process = _start(request.script(job, _CLOSING))
                 running[process.pid] = job, process
                 continue
             pid, status = os.wait()

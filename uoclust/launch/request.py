@@ -66,11 +66,14 @@ class Request(NamedTuple):
         """Bash that runs the job and exits with its status. `closing` may use $status and $SECONDS."""
         log, command = self.log_of(job), self._for_job(self.command, job)
         log.parent.mkdir(parents=True, exist_ok=True)
-        return f"""exec >{shlex.quote(str(log.absolute()))} 2>&1 </dev/null
+        # The command is never one argument of a program, which Linux limits to 128 kB. The braces make bash read
+        # all of the script first, so that it may come on standard input.
+        return f"""{{
 printf '# %s\\n' {shlex.quote(command)} "Started at $(date) on $HOSTNAME" ''
-bash -c {shlex.quote(command)}
+(eval {shlex.quote(command)})
 status=$?
 echo "# Accounting: time=$SECONDS threads={self.number("num_threads", 1)}"
 echo "# {closing}"
 exit $status
+}} >{shlex.quote(str(log.absolute()))} 2>&1 </dev/null
 """

@@ -8,8 +8,9 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
-from uoclust.errors import InputError
+from uoclust.errors import InputError, warn
 from uoclust.io.atomic import uninterrupted
 from uoclust.io.tables import read_lines
 from uoclust.launch.request import Request
@@ -24,10 +25,32 @@ option gpu=0"""
 _CLOSING = "Finished at $(date) with status $status"
 _GRACE_SECONDS = 10  # for a shared file system to show what a finished task wrote
 _KILLED = 137
+_NOT_FOUND = 127
 
 
-def submit_command(request: Request) -> list[str]:
-    """The config's command, with the flags that its rules give for the options."""
+class _Array(NamedTuple):
+    id: str
+    cluster: str | None  # sbatch names it only when it was asked for one
+
+    def call(self, program: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+        """Run squeue or scancel on the array's cluster, without the user's default filters, which could hide it."""
+        environment = {name: text for name, text in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
+        cluster = [f"--clusters={self.cluster}"] if self.cluster else []
+        return subprocess.run([program, *cluster, *arguments], capture_output=True, text=True, env=environment)
+
+    def is_queued(self) -> bool:
+        """A controller that does not answer is taken to be busy, not to have lost the job."""
+        done = self.call("squeue", "--all", "--noheader", "--format=%i", "--jobs", self.id)
+        listed = re.search(r"^\s*\d", done.stdout, re.MULTILINE)  # a heading may name the cluster
+        return bool(listed) or (done.returncode != 0 and "Invalid job id" not in done.stderr)
+
+    def cancel(self) -> None:
+        if (done := self.call("scancel", self.id)).returncode:
+            warn(f"scancel {self.id} failed, so the jobs may still run: {done.stderr.strip()}")
+
+
+def submit_command(request: Request) -> str:
+    """The config's command, with the flags that its rules give for the options. As in slurm.pl, it is for a shell."""
     options = dict(request.options)
     path = Path(options.pop("config", "conf/slurm.conf"))
     lines = read_lines(path) if "config" in request.options or path.exists() else enumerate(DEFAULT_CONFIG.splitlines())
@@ -53,10 +76,7 @@ def submit_command(request: Request) -> list[str]:
             raise InputError(f"no rule for --{name.replace('_', '-')} {value}; add 'option {name}=* FLAGS' to {path}")
         command += " " + flags.replace("$0", shlex.quote(value))
     array = f"--array={request.jobs[0]}-{request.jobs[-1]}" + (f"%{at_once}" if at_once else "")
-    try:
-        return [*shlex.split(command), *request.scheduler_flags, array]
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+    return f"{command} {shlex.join([*request.scheduler_flags, array])}"
 
 
 def _write_scripts(request: Request) -> Path:
@@ -80,13 +100,18 @@ exit $status
     return folder
 
 
-def _is_queued(array: str) -> bool:
-    """A controller that does not answer is taken to be busy, not to have lost the job."""
-    done = subprocess.run(["squeue", "--noheader", "--format=%i", "--jobs", array], capture_output=True, text=True)
-    return bool(done.stdout.strip()) or (done.returncode != 0 and "Invalid job id" not in done.stderr)
+def _submit(command: str, request: Request, folder: Path) -> _Array:
+    name, output = Path(request.log).name.split(".")[0], f"{str(folder).replace('%', '%%')}/%a.out"
+    command += " " + shlex.join(["--parsable", f"--job-name={name}", f"--output={output}", str(folder / "array.sh")])
+    done = subprocess.run(["bash", "-c", command], capture_output=True, text=True, process_group=0)
+    if done.returncode == _NOT_FOUND:
+        raise InputError(f"{done.stderr.strip()}; run this on a Slurm node, or use run_local.sh in cmd.sh")
+    if done.returncode or not (match := re.search(r"^(\d+)(?:;(\S+))?", done.stdout, re.MULTILINE)):
+        raise InputError(f"'{command}' was refused: {done.stderr.strip()}")
+    return _Array(match[1], match[2])
 
 
-def _wait(array: str, folder: Path, count: int) -> None:
+def _wait(array: _Array, folder: Path, count: int) -> None:
     started = asked = time.monotonic()
     deadline = None
     while len(list(folder.glob("*.status"))) < count:
@@ -95,27 +120,20 @@ def _wait(array: str, folder: Path, count: int) -> None:
             return
         pause = min(3.0, 0.1 + (now - started) / 50)
         if not deadline and now - asked > 10 * pause:
-            asked, deadline = now, None if _is_queued(array) else now + _GRACE_SECONDS
+            asked, deadline = now, None if array.is_queued() else now + _GRACE_SECONDS
         time.sleep(pause)
 
 
 def run(request: Request) -> dict[int, int]:
     command = submit_command(request)
-    if not shutil.which(command[0]):
-        raise InputError(f"{command[0]} is not on PATH; run this on a Slurm node, or use run_local.sh in cmd.sh")
     folder, array = _write_scripts(request), None
-    name = Path(request.log).name.split(".")[0]
-    command += ["--parsable", f"--job-name={name}", f"--output={str(folder).replace('%', '%%')}/%a.out"]
     try:
         with uninterrupted():  # so that an array that was submitted is always known, and can be cancelled
-            done = subprocess.run([*command, folder / "array.sh"], capture_output=True, text=True, process_group=0)
-            if done.returncode or not (match := re.search(r"^\d+", done.stdout, re.MULTILINE)):
-                raise InputError(f"'{shlex.join(command)}' was refused: {done.stderr.strip()}")
-            array = match[0]
+            array = _submit(command, request, folder)
         _wait(array, folder, len(request.jobs))
     except BaseException:
         if array:
-            subprocess.run(["scancel", array], check=False)
+            array.cancel()
         raise
     statuses = {}
     for job in request.jobs:
@@ -124,7 +142,7 @@ def run(request: Request) -> dict[int, int]:
         if not status.exists():
             with request.log_of(job).open("ab") as log:
                 log.write(said.read_bytes() if said.exists() else b"")
-                log.write(f"Slurm task {array}_{job} was killed or cancelled before it finished.\n".encode())
+                log.write(f"Slurm task {array.id}_{job} was killed or cancelled before it finished.\n".encode())
     if not any(statuses.values()):
         shutil.rmtree(folder, ignore_errors=True)
     return statuses
