@@ -18,6 +18,7 @@ _TIMED = {"asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts", "mxf", "nut"
 # In these, tags, padding and parts of frames lie among the packets, so a few that do not decode are no sign of damage.
 _LOOSELY_FRAMED = {"avi", "mp3", "mpeg", "mpegts", "wav"}
 _MAX_BAD_SHARE = 0.05
+_THIS_FILE_ONLY = {"protocol_whitelist": "none"}  # so that a playlist cannot open other files or addresses
 _JITTER_SECONDS = 0.1  # as in FFmpeg's aresample=async=1
 _MAX_OVERLAP_SECONDS = 1  # a longer step back is a clock that restarted
 _MAX_MPEG_GAP_SECONDS = 10  # and so, to ffmpeg, is a longer step forward in an MPEG stream
@@ -137,8 +138,7 @@ def decode(file: IO[bytes], scratch: Callable[[], IO[bytes]]) -> list[soundfile.
     tracks: dict[int, _Track] = {}
     try:
         for link in _links(file):
-            # With no protocol allowed, a playlist cannot make FFmpeg open other files or addresses.
-            with av.open(link, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore") as container:
+            with av.open(link, "r", container_options=_THIS_FILE_ONLY, metadata_errors="ignore") as container:
                 _append(container, tracks, scratch)
     except av.FFmpegError as error:
         raise InputError(
