@@ -3,7 +3,6 @@
 import argparse
 import os
 import random
-import shutil
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -13,6 +12,7 @@ from uoclust.cli import guarded
 from uoclust.errors import InputError, warn
 from uoclust.io.audio import Recording, Source
 from uoclust.io.datadir import DataDirectory, wav_scp_path
+from uoclust.io.destination import DATA_DIRECTORY, Destination
 from uoclust.io.tables import Segment, format_segment
 
 
@@ -80,7 +80,7 @@ def write_set(utterances: list[Utterance], directory: Path) -> None:
         tables["wav.scp"][audio.stem if span else key] = wav_scp_path(str(audio.absolute()))
         if span:
             tables.setdefault("segments", {})[key] = format_segment(Segment(audio.stem, *span))
-    with DataDirectory.replacing(directory) as scratch:
+    with Destination(directory, DATA_DIRECTORY).publishing() as scratch:
         DataDirectory(tables).write(scratch)
 
 
@@ -106,7 +106,7 @@ def prepare(make_sets: Callable[[Path], Sets]) -> None:
             raise InputError(f"{arguments.corpus} is not a directory; give the root of the corpus")
         sets = make_sets(arguments.corpus)
         for earlier in arguments.data.glob("sets/csj[1-5]-[1-5]"):
-            shutil.rmtree(earlier)
+            Destination(earlier, DATA_DIRECTORY).remove()
         for name, utterances in sets.items():
             write_set(utterances, arguments.data / name)
             print(f"{name}: {len(by_speaker(utterances))} speakers, {len(utterances)} utterances")

@@ -6,29 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from uoclust.arrays import Array
-from uoclust.errors import InputError, some
 from uoclust.io.corpus import Corpus
 from uoclust.io.rttm import rttm_lines
 from uoclust.io.tables import byte_order, write_lines, write_table
 from uoclust.results import Clustering
 from uoclust.roster import Roster
-
-# All that a result can hold. A new result removes those of them that it does not write.
-FILES = (
-    "utt2spk", "spk2utt", "labels", "rttm", "summary.json", "trace.tsv", "reco2file", "confidence", "count_posterior",
-    "model.npz", "changes", "segments", "report.html", "score",
-)  # fmt: skip
-
-
-def check_destination(out: Path, *inputs: Path | None) -> None:
-    """Refuse an OUT where the results would replace something that is not an earlier result."""
-    if any((out / name).exists() for name in ("wav.scp", "feats.scp")):
-        raise InputError(f"{out} is a data directory, whose tables would be lost; choose another OUT")
-    if not (out / "labels").exists() and (taken := [name for name in FILES if (out / name).exists()]):
-        raise InputError(f"{out} is not an earlier result, and its {some(taken)} would be lost; choose another OUT")
-    for path in filter(None, inputs):
-        if path.resolve() in [(out / name).resolve() for name in FILES]:
-            raise InputError(f"{path} is an input, and the results would replace it; choose another OUT")
 
 
 def write_turns(directory: Path, roster: Roster, speakers: list[str], channel: str) -> None:

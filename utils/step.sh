@@ -70,16 +70,13 @@ run_step() {
 
 # For steps with nothing to split: one job, whose printed result becomes the file OUT/$1.
 run_single_job() {
-  local name=$1
+  local name=$1 printed=$out/log/$1.out
   shift
-  escape_for_launcher "$out/.$name.tmp"
+  escape_for_launcher "$printed"
   local scratch=${escaped[0]}
   escape_for_launcher "${uoclust[@]}" "$command" ${options[@]+"${options[@]}"} "$@"
-  if ! run_job "$out/log/$name.log" "${escaped[@]}" '>' "$scratch"; then
-    rm -f "$out/.$name.tmp"
-    return 1
-  fi
+  run_job "$out/log/$name.log" "${escaped[@]}" '>' "$scratch" || return 1
   [ -z "$said" ] || echo "$said" >&2
-  mv "$out/.$name.tmp" "$out/$name"
-  cat "$out/$name"
+  "$python" "$uoclust_root/utils/publish.py" "$out" "$name" <"$printed"
+  cat "$printed"
 }

@@ -43,7 +43,6 @@ def test_features_follow_a_change_of_options(voices, tmp_path):
         (tmp_path / "mfcc.conf").write_text(f"--num-ceps={cepstra}\n")
         shell(STEPS / "make_feats.sh", "--mfcc-config", "mfcc.conf", voices, "out", cwd=tmp_path)
         assert {features.shape[1] for features in read_all(tmp_path / "out/feats.scp").values()} == {cepstra}
-    assert len(list((tmp_path / "out/archives").iterdir())) == 1
 
 
 def test_a_failed_job_fails_the_step_with_its_cause(voices, tmp_path):

@@ -11,7 +11,7 @@ from uoclust import outputs
 from uoclust.cli import inputs
 from uoclust.cli.method_arguments import add_method_arguments, method_options
 from uoclust.errors import InputError, some, warn
-from uoclust.io.atomic import publishing
+from uoclust.io.destination import RESULT
 from uoclust.io.summary import origin_of, write_summary
 from uoclust.io.tables import read_utt2spk
 from uoclust.methods import METHODS
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     started, origin = time.perf_counter(), origin_of(arguments)
     method, options, out = METHODS[arguments.method], method_options(arguments), arguments.out
     corpus = inputs.open_corpus(arguments, method.source)
-    outputs.check_destination(out, arguments.known)
+    destination = inputs.destination(arguments, RESULT)
     known = read_utt2spk(arguments.known) if arguments.known else {}
     if strangers := known.keys() - corpus.segments.keys() - corpus.skipped.keys():
         raise InputError(f"{arguments.known} names {some(strangers)}, which {arguments.input} lacks; check the ids")
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
         result = method.cluster(summary, speech.keys, options, inference, known)
         clustered = time.perf_counter()
         names, roster = known_names(result.labels, speech.keys, known), Roster.of_speech(speech)
-        with publishing(out, outputs.FILES) as scratch:
+        with destination.publishing() as scratch:
             if result.fit:
                 batch = Batch(roster, np.arange(len(speech.keys)), summary, origin)
                 registry = Registry.first(batch, result, names, np.array([key in known for key in speech.keys]), False)

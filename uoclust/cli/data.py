@@ -1,9 +1,7 @@
 """Tools for Kaldi data directories. Only `fix` changes its input, and it keeps a backup."""
 
 import argparse
-import itertools
 import random
-import shutil
 from pathlib import Path
 
 from uoclust.cli.values import positive
@@ -12,6 +10,7 @@ from uoclust.datadirs.validation import problems_of, speaker_order_problem
 from uoclust.errors import InputError, some, warn
 from uoclust.io.atomic import publishing
 from uoclust.io.datadir import DataDirectory
+from uoclust.io.destination import DATA_DIRECTORY, Destination, back_up
 from uoclust.io.tables import read_lines
 
 
@@ -34,10 +33,7 @@ def fix(arguments: argparse.Namespace) -> None:
         )
     if problem := speaker_order_problem(data.utt2spk):
         warn(problem)
-    backup = next(path for n in itertools.count(1) if not (path := directory / ".backup" / str(n)).exists())
-    with publishing(backup) as scratch:
-        for name in DataDirectory.table_names(directory):
-            shutil.copy2(directory / name, scratch)
+    backup = back_up(directory, DataDirectory.table_names(directory))
     with publishing(directory) as scratch:
         data.subset(data.utt2spk.keys() - dropped.keys()).write(scratch)
     for name in sorted(set(dropped.values())):
@@ -48,8 +44,7 @@ def fix(arguments: argparse.Namespace) -> None:
 
 
 def _write(data: DataDirectory, out: Path, *inputs: Path) -> None:
-    DataDirectory.check_replaceable(out, *inputs)
-    with DataDirectory.replacing(out) as scratch:
+    with Destination(out, DATA_DIRECTORY, inputs).publishing() as scratch:
         data.write(scratch)
 
 
@@ -68,7 +63,7 @@ def subset(arguments: argparse.Namespace) -> None:
             raise InputError(f"{path} names nothing in {arguments.data}; check the ids")
         if strangers := wanted - set(values.values()):
             warn(f"{path} names {some(strangers)}, which {arguments.data} lacks")
-    _write(data.subset(keys), arguments.out, arguments.data)
+    _write(data.subset(keys), arguments.out, arguments.data, *filter(None, [arguments.utt_list, arguments.spk_list]))
     print(f"{len(keys)} of {len(data.utt2spk)} utterances: {arguments.out}")
 
 
@@ -84,14 +79,14 @@ def combine(arguments: argparse.Namespace) -> None:
 def split(arguments: argparse.Namespace) -> None:
     """Cut a data directory into OUT/1, OUT/2, ... and print their number, which is N unless utterances are fewer."""
     parts = operations.split(DataDirectory.read(arguments.data), arguments.n, arguments.per_utt)
-    earlier = [path for path in arguments.out.glob("[1-9]*") if path.name.isdecimal()]
-    for path in earlier:
-        DataDirectory.check_replaceable(path, arguments.data)
-    for number, part in enumerate(parts, 1):
-        _write(part, arguments.out / str(number))
-    for path in earlier:
-        for name in DataDirectory.table_names(path) if int(path.name) > len(parts) else ():
-            (path / name).unlink()
+    earlier = {int(path.name) for path in arguments.out.glob("[1-9]*") if path.name.isdecimal()}
+    numbers = sorted(earlier.union(range(1, len(parts) + 1)))
+    destinations = [Destination(arguments.out / str(n), DATA_DIRECTORY, [arguments.data]) for n in numbers]
+    for destination, part in zip(destinations, parts, strict=False):
+        with destination.publishing() as scratch:
+            part.write(scratch)
+    for destination in destinations[len(parts) :]:
+        destination.remove()
     print(len(parts))
 
 

@@ -15,8 +15,8 @@ from uoclust.cli import inputs
 from uoclust.cli.values import positive
 from uoclust.diarization.recordings import diarize_recordings
 from uoclust.errors import InputError, some, warn
-from uoclust.io.atomic import publishing
 from uoclust.io.corpus import Corpus
+from uoclust.io.destination import RESULT
 from uoclust.io.summary import origin_of, write_summary
 from uoclust.io.tables import read_table
 from uoclust.models import auto
@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
     options = AutoOptions(**{name: getattr(arguments, name) for name in (*_COUNTS, "onnx", "background", "seed")})
     options.validate()
     corpus = inputs.open_corpus(arguments, "vectors" if arguments.vectors else "audio")
-    outputs.check_destination(out)
+    destination = inputs.destination(arguments, RESULT)
     counts = _read_counts(arguments.reco2num_spk, corpus)
     work = inputs.new_work(arguments, out / ".work", lambda: (corpus.fingerprint(), options, options.files(), counts))
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
@@ -75,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
             batch = found.batch(origin)
             linked = auto.cluster(batch.points, AutoOptions(seed=options.seed), work)
         names = fill_names(len(linked.fit.table if linked else found.points.rows), {})
-        with publishing(out, outputs.FILES) as scratch:
+        with destination.publishing() as scratch:
             if linked:
                 registry = Registry.first(batch, linked, names, np.zeros(len(linked.labels), bool), diarized=True)
                 write_registry(scratch, registry, arguments.rttm_channel, corpus)

@@ -10,10 +10,11 @@ import numpy as np
 
 from uoclust.arrays import Part
 from uoclust.cli import inputs
-from uoclust.errors import InputError
+from uoclust.errors import InputError, some, warn
 from uoclust.io.archives import write_entry
 from uoclust.io.atomic import replacing
 from uoclust.io.datadir import DataDirectory
+from uoclust.io.destination import DATA_DIRECTORY
 from uoclust.io.summary import origin_of, write_summary
 from uoclust.speech import CorpusSpeech, Reducer, Shard
 from uoclust.work import Work, digest
@@ -41,11 +42,11 @@ def extract(
     corpus, out = inputs.open_corpus(arguments, source), arguments.out
     if not getattr(corpus, source):
         raise InputError(f"{arguments.input} has no {'wav.scp or audio' if source == 'audio' else 'feats.scp'}")
-    DataDirectory.check_replaceable(out)
+    destination = inputs.destination(arguments, DATA_DIRECTORY)
     corpus.vad = None
     tables = DataDirectory.of_corpus(corpus)
     work = inputs.new_work(arguments, out / ".work", corpus.fingerprint)
-    # A folder for each input and setting, so that the earlier scp stays valid until the new one replaces it.
+    # A folder for each input and setting, never deleted: subsets and copies of OUT may list the earlier ones.
     archives = out.absolute() / "archives" / f"{name}.{digest(work.key, settings, arguments.skip_bad)}"
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
 
@@ -67,11 +68,10 @@ def extract(
         }
         rows = {key: entry[2] for key, entry in by_key.items()}
         finish(tables, rows, dict(zip(speech.keys, speech.seconds.tolist(), strict=True)))
-        with DataDirectory.replacing(out) as scratch:
+        with destination.publishing() as scratch:
             tables.write(scratch)
             counts, skipped = {"utterances": len(rows)}, inputs.skipped_summary(speech)
             write_summary(scratch, origin_of(arguments), options=repr(settings), counts=counts, skipped=skipped)
-        for folder in archives.parent.glob(f"{name}." + "[0-9a-f]" * 16):
-            if folder != archives:
-                shutil.rmtree(folder)
+        if earlier := [str(folder) for folder in archives.parent.glob(f"{name}.*") if folder != archives]:
+            warn(f"kept the earlier archives {some(earlier, 2)}; delete them once no other directory lists them")
         print(f"{len(rows)} utterances: {out / name}.scp")

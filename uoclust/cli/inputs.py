@@ -1,13 +1,16 @@
 """The arguments that say what to read and how to spread the work, shared by every command that reads utterances."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from uoclust.cli.values import channel_choice, positive, token
 from uoclust.errors import InputError, some, warn
+from uoclust.io import folder
 from uoclust.io.corpus import Corpus, read_corpus
+from uoclust.io.destination import Destination, Layout
 from uoclust.speech import CorpusSpeech
 from uoclust.work import Share, Stop, Work
 
@@ -47,12 +50,26 @@ def add_rttm_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def destination(arguments: argparse.Namespace, layout: Layout) -> Destination:
+    """OUT, checked against every other file and directory on the command line."""
+    given = {name: value for name, value in vars(arguments).items() if name not in ("out", "stats_dir")}
+    values = [each for value in given.values() for each in (value if isinstance(value, list) else [value])]
+    tables = [Path(text.split(":", 1)[-1]) for text in map(given.get, ("feats", "vectors")) if text]
+    return Destination(arguments.out, layout, [value for value in values if isinstance(value, Path)] + tables)
+
+
+def _check_no_audio_in_out(directory: Path, out: Path) -> None:
+    """A folder is read without OUT, which may lie inside it."""
+    is_inside = any(Path(full(out)).is_relative_to(full(directory)) for full in (os.path.abspath, os.path.realpath))
+    if is_inside and out.is_dir() and (audio := folder.scan(out)[0]):
+        names = [os.path.relpath(source.text, out) for source in audio.values()]
+        raise InputError(f"{out} holds audio of {directory}, such as {some(names, 2)}; choose another OUT")
+
+
 def open_corpus(arguments: argparse.Namespace, source: str) -> Corpus:
     """Read INPUT's tables. `source` is what the command prefers."""
     if arguments.out.resolve() == arguments.input.resolve():
         raise InputError(f"OUT cannot be INPUT itself, which is never modified; try {arguments.input / 'out'}")
-    if arguments.out.exists() and not arguments.out.is_dir():
-        raise InputError(f"{arguments.out} is a file; OUT must be a directory")
     corpus = read_corpus(
         arguments.input,
         arguments.source or source,
@@ -62,14 +79,11 @@ def open_corpus(arguments: argparse.Namespace, source: str) -> Corpus:
         arguments.skip_bad,
         ignore=arguments.out,
     )
+    if corpus.is_folder and not arguments.share:  # jobs would meet one another's scratch files
+        _check_no_audio_in_out(arguments.input, arguments.out)
     if arguments.source and not getattr(corpus, arguments.source):
         raise InputError(f"--source {arguments.source}: there is no such input here; leave the option out")
     return corpus
-
-
-def check_summary_owner(out: Path, product: str) -> None:
-    if (out / "summary.json").exists() and not (out / product).exists():
-        raise InputError(f"{out} holds another command's results, whose summary.json would be lost; choose another OUT")
 
 
 def new_work(

@@ -8,6 +8,7 @@ from uoclust.datadirs.operations import relabel
 from uoclust.errors import InputError, some, warn
 from uoclust.io.corpus import DATA_DIRECTORY_TABLES, read_corpus
 from uoclust.io.datadir import DataDirectory
+from uoclust.io.destination import DATA_DIRECTORY
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import read_table, read_utt2spk
 
@@ -21,13 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     directory, result, out = arguments.input, arguments.result, arguments.out
-    DataDirectory.check_replaceable(out, directory, result)
+    destination = inputs.destination(arguments, DATA_DIRECTORY)
     speakers = read_utt2spk(result / "utt2spk")
     channel = read_summary(result)["input"]["channel"] if (result / "summary.json").exists() else "mix"
     if channel == "mix" and any((directory / name).exists() for name in DATA_DIRECTORY_TABLES):
         data = DataDirectory.read(directory)
     else:
-        data = DataDirectory.of_corpus(read_corpus(directory, "audio", channel=channel, ignore=out))
+        data = DataDirectory.of_corpus(read_corpus(directory, "audio", channel=channel))
     if (result / "segments").exists():  # diarization made its own utterances
         data = data.resegmented(read_table(result / "segments"))
     common = {key: speaker for key, speaker in speakers.items() if key in data.utt2spk}
@@ -37,6 +38,6 @@ def run(arguments: argparse.Namespace) -> None:
         warn(f"left out, since {result / 'utt2spk'} lacks them: {some(missing)}")
     if others := speakers.keys() - common.keys():
         warn(f"left out, since {directory} lacks them: {some(others)}")
-    with DataDirectory.replacing(out) as scratch:
+    with destination.publishing() as scratch:
         relabel(data, common).write(scratch)
     print(f"{len(set(common.values()))} speakers, {len(common)} utterances: {out}")

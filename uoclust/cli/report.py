@@ -5,7 +5,7 @@ from pathlib import Path
 
 from uoclust.cli import inputs
 from uoclust.errors import warn
-from uoclust.io.atomic import replacing
+from uoclust.io.destination import Destination
 from uoclust.report.contents import gather
 from uoclust.report.page import render
 
@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     contents = gather(arguments.out, arguments.reference, arguments.input, not arguments.no_audio)
-    with replacing(arguments.out / "report.html") as file:
-        file.write(render(contents).encode())
+    with Destination(arguments.out).publishing() as scratch:
+        (scratch / "report.html").write_bytes(render(contents).encode())
     for note in contents["notes"]:
         warn(note)
     print(f"open {arguments.out / 'report.html'}")

@@ -9,7 +9,7 @@ from uoclust import outputs
 from uoclust.arrays import Array
 from uoclust.cli import inputs
 from uoclust.errors import InputError, some, warn
-from uoclust.io.atomic import publishing
+from uoclust.io.destination import ADDITION
 from uoclust.io.tables import read_utt2spk
 from uoclust.roster import Roster
 from uoclust.speech import Clip, CorpusSpeech
@@ -30,6 +30,7 @@ def _measure(clip: Clip) -> Array:
 
 def run(arguments: argparse.Namespace) -> None:
     corpus, speakers = inputs.open_corpus(arguments, "feats"), read_utt2spk(arguments.speakers)
+    destination = inputs.destination(arguments, ADDITION)
     if strangers := speakers.keys() - corpus.segments.keys():
         raise InputError(f"{arguments.speakers} names {some(strangers)}, which {arguments.input} lacks; check the ids")
     if (missing := corpus.segments.keys() - speakers.keys()) and not arguments.skip_bad:
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     with inputs.doing_share(work):
         if any(segment.end is None and key not in corpus.durations for key, segment in corpus.segments.items()):
             speech.reduce("durations", _measure)
-        with publishing(arguments.out) as scratch:
+        with destination.publishing() as scratch:
             names = [speakers[key] for key in speech.keys]
             outputs.write_turns(scratch, Roster.of_speech(speech), names, arguments.rttm_channel)
         if left_out := missing | speech.skipped.keys():

@@ -4,11 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from uoclust import outputs
 from uoclust.cli import inputs
 from uoclust.cli.values import token
 from uoclust.errors import InputError
-from uoclust.io.atomic import publishing
+from uoclust.io.destination import RESULT
 from uoclust.io.summary import write_summary
 from uoclust.io.tables import write_lines
 from uoclust.registry import editing
@@ -38,11 +37,11 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.edits:
         raise InputError("nothing to do: give --rename, --merge or --forget")
     registry = Registry.load(arguments.old)
-    outputs.check_destination(arguments.out, arguments.old / "model.npz")
+    destination = inputs.destination(arguments, RESULT)
     for name, *operands in arguments.edits:
         registry = getattr(editing, name)(registry, *operands)
     counts = {"utterances": len(registry.item_of), "speakers": len(registry.names)}
-    with publishing(arguments.out, outputs.FILES) as scratch:
+    with destination.publishing() as scratch:
         write_registry(scratch, registry, arguments.rttm_channel, None, arguments.old)
         write_lines(scratch / "changes", map(" ".join, arguments.edits))
         write_summary(

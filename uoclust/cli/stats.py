@@ -5,6 +5,7 @@ from pathlib import Path
 
 from uoclust.cli import inputs
 from uoclust.cli.method_arguments import add_method_arguments, method_options
+from uoclust.io.destination import ADDITION
 from uoclust.methods import METHODS
 from uoclust.speech import CorpusSpeech
 
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     method, options = METHODS[arguments.method], method_options(arguments)
     corpus = inputs.open_corpus(arguments, method.source)
+    inputs.destination(arguments, ADDITION)
     work = inputs.new_work(arguments, arguments.out, corpus.fingerprint, keep=True)
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
     with inputs.doing_share(work):

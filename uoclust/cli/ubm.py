@@ -8,7 +8,7 @@ import numpy as np
 from uoclust.arrays import Part
 from uoclust.cli import inputs
 from uoclust.features.paper import PaperFeatures
-from uoclust.io.atomic import publishing
+from uoclust.io.destination import UBM
 from uoclust.io.summary import origin_of, write_summary
 from uoclust.models import ubm
 from uoclust.models.gmm import Gmm
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     options = MixtureOptions(components=arguments.components, seed=arguments.seed)
     options.validate()
     corpus, front_end = inputs.open_corpus(arguments, "feats"), PaperFeatures()
-    inputs.check_summary_owner(arguments.out, "ubm.npz")
+    destination = inputs.destination(arguments, UBM)
     work = inputs.new_work(arguments, arguments.out / ".work", corpus.fingerprint)
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
     each = -(-2 * ubm.TRAINING_FRAMES // len(speech.keys))
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
             return ubm.train(frames, options.components, np.random.default_rng(options.seed), work)._asdict()
 
         model = Gmm(**work.phase("training", 1, train, options)[0])
-        with publishing(arguments.out) as scratch:
+        with destination.publishing() as scratch:
             ubm.save(scratch / "ubm.npz", model)
             counts = {"utterances": len(speech.keys), "components": options.components}
             write_summary(

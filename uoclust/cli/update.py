@@ -12,8 +12,8 @@ from uoclust import outputs
 from uoclust.cli import inputs
 from uoclust.engine.gibbs import NEW
 from uoclust.errors import InputError, some, warn
-from uoclust.io.atomic import publishing
 from uoclust.io.corpus import Corpus
+from uoclust.io.destination import IDENTIFICATION, RESULT
 from uoclust.io.summary import origin_of, write_summary
 from uoclust.io.tables import write_lines
 from uoclust.options import AutoOptions
@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> None:
     options = AutoOptions(onnx=arguments.onnx, seed=arguments.seed)
     options.validate()
     registry = Registry.load(arguments.old)
-    outputs.check_destination(out, arguments.old / "model.npz")
+    destination = inputs.destination(arguments, IDENTIFICATION if arguments.identify else RESULT)
     corpus = inputs.open_corpus(arguments, registry.encoder.source or ("vectors" if arguments.vectors else "audio"))
     repeats = 0 if arguments.identify else _leave_out_stored(corpus, registry, origin)
 
@@ -90,7 +90,7 @@ def run(arguments: argparse.Namespace) -> None:
     with inputs.doing_share(work):
         batch = _read_batch(speech, options, registry, origin)
         grown = None if arguments.identify else growth.extend(registry, batch, options, work)
-        with publishing(out, outputs.FILES) as scratch:
+        with destination.publishing() as scratch:
             if grown:
                 extended, result = grown
                 write_registry(scratch, extended, arguments.rttm_channel, corpus, arguments.old)

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from uoclust.datadirs.validation import must_be_complete
 from uoclust.errors import InputError, some, warn
-from uoclust.io.datadir import DataDirectory, keyed_by
-from uoclust.io.tables import byte_order
+from uoclust.io.datadir import DataDirectory
+from uoclust.io.tables import byte_order, keyed_by
 
 
 def incomplete(data: DataDirectory) -> dict[str, str]:

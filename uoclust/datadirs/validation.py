@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from uoclust.errors import InputError, some
-from uoclust.io.datadir import DataDirectory, keyed_by
-from uoclust.io.tables import byte_order, parse_number, parse_segment, read_table
+from uoclust.io.datadir import DataDirectory
+from uoclust.io.tables import byte_order, keyed_by, parse_number, parse_segment, read_table
 
 _SHOWN = 10  # bad entries named for each kind of check; the rest are counted
 # Kaldi's fix and validate scripts ignore these or do not know them, so they may cover only some keys.

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import signal
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -32,26 +32,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def publishing(directory: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
-    """A scratch folder whose files move into `directory` together, once all are written.
-
-    Files named in `outdated` are deleted if the new set lacks them. `summary.json` goes first and comes back last,
-    so even after SIGKILL a directory that has one is whole.
-    """
+def staging(directory: Path) -> Iterator[Path]:
+    """A scratch folder inside `directory`, deleted when the block ends."""
     created = not directory.exists()
     scratch = _scratch_name(directory / "new")
     scratch.mkdir(parents=True)
     try:
         yield scratch
-        names = sorted(os.listdir(scratch), key=lambda name: (name == "summary.json", name))
-        for name in names:
-            with (scratch / name).open("rb") as file:
-                os.fsync(file.fileno())
-        with uninterrupted():
-            for name in ({"summary.json"} & set(names)) | (set(outdated) - set(names)):
-                (directory / name).unlink(missing_ok=True)
-            for name in names:
-                (scratch / name).replace(directory / name)
     except OSError as error:
         error.filename = error.filename or str(directory)
         raise
@@ -59,6 +46,36 @@ def publishing(directory: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
         if created and not os.listdir(directory):
             directory.rmdir()
+
+
+def remove_abandoned(directory: Path) -> None:
+    """Delete the scratch folders that killed runs left behind."""
+    for scratch in directory.glob(".new." + "[0-9a-f]" * 8 + ".tmp"):
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def move_in(scratch: Path, directory: Path, outdated: Collection[str] = ()) -> None:
+    """Move the files of `scratch` into `directory` together, and delete the `outdated` ones that they lack.
+
+    `summary.json` goes first and comes back last, so even after SIGKILL a directory that has one is whole.
+    """
+    names = sorted(os.listdir(scratch), key=lambda name: (name == "summary.json", name))
+    for name in names:
+        with (scratch / name).open("rb") as file:
+            os.fsync(file.fileno())
+    with uninterrupted():
+        for name in [*{"summary.json"}.intersection([*names, *outdated]), *set(outdated) - set(names)]:
+            (directory / name).unlink(missing_ok=True)
+        for name in names:
+            (scratch / name).replace(directory / name)
+
+
+@contextmanager
+def publishing(directory: Path) -> Iterator[Path]:
+    """A scratch folder whose files move into `directory` once all are written. A user's OUT needs a `Destination`."""
+    with staging(directory) as scratch:
+        yield scratch
+        move_in(scratch, directory)
 
 
 @contextmanager

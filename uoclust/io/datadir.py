@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from uoclust.errors import InputError, refuse
-from uoclust.io.atomic import publishing
 from uoclust.io.tables import (
+    DATA_FILES,
     SEGMENTS_FORM,
     format_segment,
+    keyed_by,
     read_lines,
     read_table,
     write_lines,
@@ -23,12 +23,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from uoclust.io.corpus import Corpus
 
-_KEYED_BY = {
-    "recording": re.compile(r"wav\.scp|reco2\w+"),
-    "speaker": re.compile(r"cmvn\.scp|spk2\w+|spk_\w+\.scp"),
-    "utterance": re.compile(r"segments|text|(\w+_)?utt2\w+|[\w-]+\.scp"),
-}
-_MARK = ".made_by_uoclust"  # only such directories are ever written over
 FORMS = {
     "utt2spk": "UTTERANCE SPEAKER",
     "segments": SEGMENTS_FORM,
@@ -39,11 +33,6 @@ FORMS = {
     "reco2file_and_channel": "RECORDING FILE CHANNEL",
     "spk2gender": "SPEAKER GENDER",
 }
-
-
-def keyed_by(name: str) -> str | None:
-    """Whether a file of this name is a table of recordings, speakers or utterances, or none."""
-    return next((kind for kind, pattern in _KEYED_BY.items() if pattern.fullmatch(name)), None)
 
 
 def wav_scp_path(path: str) -> str:
@@ -63,7 +52,7 @@ class DataDirectory:
     @staticmethod
     def table_names(directory: Path) -> list[str]:
         names = sorted(os.listdir(directory)) if directory.is_dir() else []
-        return [name for name in names if (keyed_by(name) or name == "frame_shift") and not (directory / name).is_dir()]
+        return [name for name in names if re.fullmatch(DATA_FILES, name) and not (directory / name).is_dir()]
 
     @classmethod
     def read(
@@ -135,22 +124,6 @@ class DataDirectory:
         for name, table in self.tables.items():
             tables[name] = {key: table[key] for key in keys[keyed_by(name)] if key in table}
         return DataDirectory(tables, self.frame_shift)
-
-    @classmethod
-    @contextmanager
-    def replacing(cls, out: Path) -> Iterator[Path]:
-        """A scratch folder whose tables take the place of all those in `out`."""
-        cls.check_replaceable(out)
-        with publishing(out, cls.table_names(out)) as scratch:
-            (scratch / _MARK).touch()
-            yield scratch
-
-    @classmethod
-    def check_replaceable(cls, out: Path, *inputs: Path) -> None:
-        if out.resolve() in [path.resolve() for path in inputs]:
-            raise InputError(f"{out} is an input, which is never modified; choose another OUT")
-        if cls.table_names(out) and not (out / _MARK).exists():
-            raise InputError(f"{out} holds tables that this command did not write; choose another OUT")
 
     def write(self, directory: Path) -> None:
         write_speaker_tables(directory, self.utt2spk)

@@ -30,9 +30,21 @@ def read_summary(directory: Path) -> dict[str, Any]:
     path = directory / "summary.json"
     try:
         summary = json.loads(path.read_bytes())
-        version = summary["format"]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(f"{path} is missing or damaged; give the OUT of a finished run") from None
-    if version != FORMAT:
-        raise InputError(f"{path} has format {version}, and this release reads {FORMAT}; upgrade uoclust")
-    return summary
+    except (OSError, ValueError):
+        summary = None
+    match summary:
+        case {"format": version} if version != FORMAT:
+            raise InputError(f"{path} has format {version}, and this release reads {FORMAT}; upgrade uoclust")
+        case {
+            "format": _,
+            "versions": {"uoclust": str()},
+            "input": {
+                "path": str(),
+                "working_directory": str(),
+                "channel": str(channel),
+                "feats": str() | None,
+                "vectors": str() | None,
+            },
+        } if channel in ("mix", "each") or channel.isdecimal():
+            return summary
+    raise InputError(f"{path} is missing or damaged; give the OUT of a finished run")

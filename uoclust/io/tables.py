@@ -2,11 +2,24 @@
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from uoclust.errors import InputError, refuse, some
+
+_KEYED_BY = {
+    "recording": r"wav\.scp|reco2\w+",
+    "speaker": r"cmvn\.scp|spk2\w+|spk_\w+\.scp",
+    "utterance": r"segments|text|(\w+_)?utt2\w+|[\w-]+\.scp",
+}
+DATA_FILES = "|".join([*_KEYED_BY.values(), "frame_shift"])  # the pattern of all that a data directory is made of
+
+
+def keyed_by(name: str) -> str | None:
+    """Whether a file of this name is a table of recordings, speakers or utterances, or none."""
+    return next((kind for kind, pattern in _KEYED_BY.items() if re.fullmatch(pattern, name)), None)
 
 
 class Segment(NamedTuple):

@@ -1,0 +1,163 @@
+"""The guard on every OUT: uoclust keeps a record of the files that it wrote there, and replaces no others."""
+
+import filecmp
+import hashlib
+import itertools
+import json
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from uoclust.errors import InputError, some, warn
+from uoclust.io.atomic import move_in, publishing, remove_abandoned, staging
+from uoclust.io.summary import read_summary
+from uoclust.io.tables import DATA_FILES
+
+RECORD = ".made_by_uoclust"
+FORMAT = 1
+
+
+class Layout(NamedTuple):
+    """A kind of output. Each field but the first is a pattern of file names."""
+
+    kind: str | None  # None: files that are added to a directory of any kind
+    files: str = ""  # what readers take for a part of it
+    never_beside: str = ""  # a directory with one of these is refused, whoever wrote it
+    made_from_it: str = ""  # added later, and outdated by a new output
+    computed_from_it: str = ""  # the same, but by Kaldi's scripts; these go to a backup
+
+
+ADDITION = Layout(None)
+RESULT = Layout(
+    "result",
+    r"utt2spk|spk2utt|labels|rttm|summary\.json|trace\.tsv|reco2file|confidence|count_posterior|model\.npz|changes"
+    r"|segments",
+    never_beside=r"wav\.scp|feats\.scp",
+    made_from_it=r"report\.html|score",
+)
+IDENTIFICATION = RESULT._replace(never_beside=rf"{RESULT.never_beside}|model\.npz")
+UBM = Layout("UBM", r"ubm\.npz|summary\.json")
+DATA_DIRECTORY = Layout(
+    "data directory",
+    rf"{DATA_FILES}|summary\.json",
+    computed_from_it=r"(feats|vad|cmvn)\.scp|utt2dur|utt2num_frames|reco2dur|frame_shift",
+)
+
+
+class _Entry(NamedTuple):
+    kind: str | None
+    sha256: str
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _matching(pattern: str, names: Iterable[str]) -> set[str]:
+    return set(filter(re.compile(pattern).fullmatch, names))
+
+
+def _read_record(directory: Path, names: Collection[str]) -> dict[str, _Entry]:
+    """The entries for those of `names` that are files."""
+    path, files = directory / RECORD, [name for name in names if (directory / name).is_file()]
+    if RECORD not in names or not (text := path.read_bytes()):
+        return _inferred_record(directory, files)
+    try:
+        record = json.loads(text)
+        if (version := record["format"]) == FORMAT:
+            return {name: _Entry(**record["files"][name]) for name in files if name in record["files"]}
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged; delete it, or choose another OUT") from None
+    raise InputError(f"{path} has format {version}, and this release reads {FORMAT}; upgrade uoclust")
+
+
+def _inferred_record(directory: Path, files: list[str]) -> dict[str, _Entry]:
+    """Release 0.1.0 left an empty record in data directories, and only its summary.json elsewhere."""
+    if RECORD in files:  # any table may have been added since, so none gets a digest, and all are backed up
+        return dict.fromkeys(_matching(DATA_DIRECTORY.files, files), _Entry(DATA_DIRECTORY.kind, ""))
+    try:
+        summary = read_summary(directory)
+    except InputError:
+        return {}
+    layout = RESULT if "method" in summary else UBM if "ubm.npz" in files else ADDITION
+    written = _matching(f"{layout.files}|{layout.made_from_it}", files)
+    if summary.get("method") not in ("diarize", "update", "identify", "speakers"):
+        written -= {"segments", "changes"}
+    if not (directory / "log/score.log").exists():
+        written -= {"score"}
+    return {name: _Entry(layout.kind, _sha256(directory / name)) for name in written}
+
+
+def back_up(directory: Path, names: Iterable[str]) -> Path:
+    """Copy files to a new folder in .backup, and return it."""
+    backup = next(path for n in itertools.count(1) if not (path := directory / ".backup" / str(n)).exists())
+    with publishing(backup) as scratch:
+        for name in names:
+            shutil.copy2(directory / name, scratch)
+    return backup
+
+
+class Destination:
+    """A directory that an output may go to. Making one checks that, so make it before the work begins."""
+
+    def __init__(self, directory: Path, layout: Layout = ADDITION, inputs: Iterable[Path] = ()) -> None:
+        self.directory, self._layout = directory, layout
+        self._inputs = {os.path.realpath(path): path for path in inputs}
+        if directory.exists() and not directory.is_dir():
+            raise InputError(f"{directory} is a file; OUT must be a directory")
+        if path := self._inputs.get(os.path.realpath(directory)):
+            raise InputError(f"{path} is an input, which is never modified; choose another OUT")
+        self._survey(())
+
+    def _survey(self, new: Collection[str]) -> tuple[dict[str, _Entry], set[str]]:
+        """The record, and the files that give way to an output of the files `new`."""
+        directory, layout = self.directory, self._layout
+        names = os.listdir(directory) if directory.exists() else []
+        record = _read_record(directory, names)
+        own = {name for name, entry in record.items() if layout.kind and entry.kind == layout.kind}
+        outgoing = own | _matching(layout.files, names) | _matching(layout.made_from_it, record) | {*new} & {*names}
+        for name in outgoing:
+            if path := self._inputs.get(os.path.realpath(directory / name)):
+                raise InputError(f"{path} is an input, and the output would replace it; choose another OUT")
+        if taken := _matching(layout.never_beside, names):
+            held = "a stored model" if "model.npz" in taken else "a data directory"
+            raise InputError(f"{directory} is {held}, with {some(taken)}; choose another OUT")
+        if foreign := outgoing - record.keys() - _matching(layout.computed_from_it, names if own else ()):
+            raise InputError(f"{directory} holds {some(foreign)}, which uoclust did not write; choose another OUT")
+        kinds = {str(record[name].kind) for name in outgoing & record.keys() - own if record[name].kind}
+        if layout.kind and kinds:
+            raise InputError(f"{directory} is a {some(kinds)}, which a {layout.kind} would spoil; choose another OUT")
+        return record, outgoing
+
+    @contextmanager
+    def publishing(self) -> Iterator[Path]:
+        """A scratch folder whose files take the place of the earlier output together, once all are written."""
+        directory, kind = self.directory, self._layout.kind
+        with staging(directory) as scratch:
+            yield scratch
+            for path in list(scratch.iterdir()) if not kind else ():
+                if (directory / path.name).is_file() and filecmp.cmp(path, directory / path.name, shallow=False):
+                    path.unlink()  # it is there already, whoever wrote it
+            new = {path.name: _Entry(kind, _sha256(path)) for path in scratch.iterdir()}
+            record, outgoing = self._survey(new)
+            if changed := [n for n in outgoing if n not in record or record[n].sha256 != _sha256(directory / n)]:
+                warn(f"kept {some(changed)} in {back_up(directory, changed)}: they may hold work of yours")
+            entries = {name: entry for name, entry in record.items() if name not in outgoing} | new
+            if entries:
+                files = {name: entries[name]._asdict() for name in sorted(entries)}
+                (scratch / RECORD).write_text(json.dumps({"format": FORMAT, "files": files}, indent=2) + "\n")
+            move_in(scratch, directory, outgoing | {RECORD})
+        if kind:
+            remove_abandoned(directory)
+
+    def remove(self) -> None:
+        """Delete the earlier output, and the directory if nothing else is in it."""
+        with self.publishing():
+            pass
+        with suppress(OSError):
+            self.directory.rmdir()
