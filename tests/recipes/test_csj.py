@@ -103,3 +103,11 @@ def test_librispeech_gives_the_same_shapes(real, capsys):
     assert all(5 <= end - start <= 10 for *_, (start, end) in sets["all"])
     assert "sets/csj5-1" not in librispeech_sets(real("LibriSpeech") / "test-clean")
     assert "csj5 is left out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "euc_jp"])
+def test_masked_speech_is_dropped_from_a_converted_copy(encoding, tmp_path):
+    add_talk(tmp_path, "usb", "A01M0007")
+    path = next(tmp_path.rglob("*.sdb"))
+    path.write_text(path.read_text("cp932"), encoding)
+    assert [each.span for each in read_utterances(tmp_path)] == EXPECTED

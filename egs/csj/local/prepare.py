@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from local.sets import LONGEST, SHORTEST, Sets, Utterance, csj_shaped_sets, files_below, prepare, seconds_of
@@ -16,7 +17,11 @@ Span = tuple[int, int]  # milliseconds
 
 
 def _lines(path: Path) -> list[str]:
-    return path.read_text(encoding="cp932", errors="replace").split("\n")
+    """CSJ comes in Shift-JIS, and labs convert their copies. Misread, the × of masked speech would go unseen."""
+    for encoding in ("utf-8-sig", "euc_jp", "cp932"):
+        with suppress(UnicodeDecodeError):
+            return path.read_text(encoding).split("\n")
+    raise InputError(f"{path}: not Shift-JIS, UTF-8 or EUC-JP; copy it again")
 
 
 def read_units(path: Path) -> dict[Span, str]:
