@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uoclust.cli import guarded
+from uoclust.datadirs.audio_tables import for_kaldi
 from uoclust.errors import InputError, warn
 from uoclust.io.audio import Recording, Source
-from uoclust.io.datadir import DataDirectory, wav_scp_path
+from uoclust.io.datadir import DataDirectory
 from uoclust.io.destination import DATA_DIRECTORY, Destination
 from uoclust.io.tables import Segment, format_segment
+from uoclust.io.wav_scp import path_entry
 
 
 class Utterance(NamedTuple):
@@ -77,11 +79,11 @@ def write_set(utterances: list[Utterance], directory: Path) -> None:
     for speaker, name, audio, span in utterances:
         key = f"{speaker}-{name}"
         tables["utt2spk"][key] = speaker
-        tables["wav.scp"][audio.stem if span else key] = wav_scp_path(str(audio.absolute()))
+        tables["wav.scp"][audio.stem if span else key] = path_entry(str(audio.absolute()))
         if span:
             tables.setdefault("segments", {})[key] = format_segment(Segment(audio.stem, *span))
     with Destination(directory, DATA_DIRECTORY).publishing() as scratch:
-        DataDirectory(tables).write(scratch)
+        for_kaldi(DataDirectory(tables)).write(scratch)
 
 
 def files_below(root: Path) -> list[Path]:

@@ -117,3 +117,14 @@ def test_config_errors_name_the_line(line, message, tmp_path):
     (tmp_path / "conf").write_text(line)
     with pytest.raises(InputError, match=message):
         read_config(tmp_path / "conf", MfccConfig)
+
+
+@pytest.mark.parametrize(("rate", "target"), [(16000, 8000), (44100, 16000), (8000, 16000)])
+def test_resampling_is_kaldis(rate, target, kaldi, uoclust, tmp_path):
+    soundfile.write(tmp_path / "a.wav", NOISE[:20_001].astype(np.int16), rate)
+    (tmp_path / "wav.scp").write_text(f"a {tmp_path / 'a.wav'}\n")
+    (tmp_path / "conf").write_text(f"--dither=0\n--sample-frequency={target}\n--allow-downsample\n--allow-upsample\n")
+    kaldi("compute-mfcc-feats --config=conf scp:wav.scp ark:theirs.ark", tmp_path)
+    uoclust("features", tmp_path, tmp_path / "out", "--mfcc-config", tmp_path / "conf")
+    ours, theirs = read_all(tmp_path / "out/feats.scp"), read_all(tmp_path / "theirs.ark")
+    np.testing.assert_allclose(ours["a"], theirs["a"], atol=1e-3)

@@ -24,6 +24,7 @@ COMMANDS = {
     "ubm": "train a universal background model, the prior of the GMM methods",
     "rttm": "write RTTM from an utt2spk",
     "relabel": "make a Kaldi data directory with the speakers that were found",
+    "wav": "print one channel of a recording as WAV, for Kaldi",
     "data": "validate, fix, subset, combine or split data directories",
 }
 

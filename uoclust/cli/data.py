@@ -23,21 +23,19 @@ def validate(arguments: argparse.Namespace) -> None:
 
 
 def fix(arguments: argparse.Namespace) -> None:
-    """Sort the tables, tidy their lines, and keep the utterances that all of them have."""
+    """Sort the tables, tidy their lines, and keep the utterances that all of them have, unless they have no length."""
     directory = arguments.data
     data = DataDirectory.read(directory, merge_copies=True)
-    dropped = operations.incomplete(data)
+    dropped = operations.unusable(data)
     if len(dropped) == len(data.utt2spk):
-        raise InputError(
-            f"no utterance of {directory} is in all its tables; check the ids in {some(set(dropped.values()))}"
-        )
+        raise InputError(f"no utterance of {directory} would be left ({some(set(dropped.values()))}); check the tables")
     if problem := speaker_order_problem(data.utt2spk):
         warn(problem)
     backup = back_up(directory, DataDirectory.table_names(directory))
     with publishing(directory) as scratch:
         data.subset(data.utt2spk.keys() - dropped.keys()).write(scratch)
-    for name in sorted(set(dropped.values())):
-        warn(f"dropped {some([key for key, lacking in dropped.items() if lacking == name])}: not in {name}")
+    for cause in sorted(set(dropped.values())):
+        warn(f"dropped {some([key for key in dropped if dropped[key] == cause])}: {cause}")
     if strays := {key for name in ("segments", "feats.scp") for key in data.tables.get(name, ())} - data.utt2spk.keys():
         warn(f"dropped {some(strays)}: not in utt2spk")
     print(f"kept {len(data.utt2spk) - len(dropped)} of {len(data.utt2spk)} utterances; the old tables are in {backup}")

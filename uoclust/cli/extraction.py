@@ -10,6 +10,7 @@ import numpy as np
 
 from uoclust.arrays import Part
 from uoclust.cli import inputs
+from uoclust.datadirs.audio_tables import for_kaldi, tables_of
 from uoclust.errors import InputError, some, warn
 from uoclust.io.archives import write_entry
 from uoclust.io.atomic import replacing
@@ -44,7 +45,7 @@ def extract(
         raise InputError(f"{arguments.input} has no {'wav.scp or audio' if source == 'audio' else 'feats.scp'}")
     destination = inputs.destination(arguments, DATA_DIRECTORY)
     corpus.vad = None
-    tables = DataDirectory.of_corpus(corpus)
+    tables = tables_of(corpus)
     work = inputs.new_work(arguments, out / ".work", corpus.fingerprint)
     # A folder for each input and setting, never deleted: subsets and copies of OUT may list the earlier ones.
     archives = out.absolute() / "archives" / f"{name}.{digest(work.key, settings, arguments.skip_bad)}"
@@ -69,7 +70,7 @@ def extract(
         rows = {key: entry[2] for key, entry in by_key.items()}
         finish(tables, rows, dict(zip(speech.keys, speech.seconds.tolist(), strict=True)))
         with destination.publishing() as scratch:
-            tables.write(scratch)
+            for_kaldi(tables, arguments.default_channel).write(scratch)
             counts, skipped = {"utterances": len(rows)}, inputs.skipped_summary(speech)
             write_summary(scratch, origin_of(arguments), options=repr(settings), counts=counts, skipped=skipped)
         if earlier := [str(folder) for folder in archives.parent.glob(f"{name}.*") if folder != archives]:

@@ -9,6 +9,7 @@ from uoclust.cli.extraction import extract
 from uoclust.errors import InputError
 from uoclust.features.config import FbankConfig, MfccConfig, read_config
 from uoclust.features.paper import PaperFeatures
+from uoclust.features.resampling import resample
 from uoclust.io.datadir import DataDirectory
 from uoclust.speech import Clip, FrontEnd
 
@@ -16,6 +17,7 @@ from uoclust.speech import Clip, FrontEnd
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_input_arguments(parser, ("audio",))
     parser.add_argument("out", type=Path, metavar="OUT", help="the new data directory")
+    parser.set_defaults(channel=None)
     kinds = parser.add_mutually_exclusive_group()
     kinds.add_argument("--mfcc-config", type=Path, metavar="FILE", help="options of compute-mfcc-feats; may be empty")
     kinds.add_argument("--fbank-config", type=Path, metavar="FILE", help="options of compute-fbank-feats")
@@ -41,13 +43,17 @@ def run(arguments: argparse.Namespace) -> None:
         else:
             config = read_config(arguments.fbank_config, FbankConfig)
         front_end = KaldiFeatures(config)
-        if config.channel >= 0 and arguments.channel == "mix":
+        if not arguments.channel and config.channel >= 0:
             arguments.channel = str(config.channel)
+        elif not arguments.channel:
+            arguments.default_channel = 0  # Kaldi never mixes down
+    arguments.channel = arguments.channel or "mix"
 
     def compute(clip: Clip) -> Array:
         samples, rate = clip.audio()
         if config:
             _check_audio(config, len(samples), rate)
+            samples, rate = resample(samples, rate, config.sample_frequency), config.sample_frequency
         return clip.computed_frames(front_end, (samples, rate))
 
     def finish(directory: DataDirectory, rows: dict[str, int], seconds: dict[str, float]) -> None:

@@ -11,6 +11,7 @@ from uoclust.errors import InputError, some, warn
 from uoclust.io import folder
 from uoclust.io.corpus import Corpus, read_corpus
 from uoclust.io.destination import Destination, Layout
+from uoclust.io.wav_scp import bypass_pipes
 from uoclust.speech import CorpusSpeech
 from uoclust.work import Share, Stop, Work
 
@@ -25,7 +26,7 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
 def add_input_arguments(parser: argparse.ArgumentParser, sources: tuple[str, ...] = ("audio", "feats")) -> None:
     """`sources` are those of "audio", "feats" and "vectors" that the command can read."""
     parser.add_argument("input", type=Path, metavar="INPUT", help="a Kaldi data directory or a folder of audio")
-    parser.set_defaults(vectors=None, feats=None, source=None, channel="mix")
+    parser.set_defaults(vectors=None, feats=None, source=None, channel="mix", default_channel=None)
     group = parser.add_argument_group("input")
     if "vectors" in sources:
         group.add_argument("--vectors", metavar="SCP", help="embeddings: an scp file, an archive or an rspecifier")
@@ -38,7 +39,8 @@ def add_input_arguments(parser: argparse.ArgumentParser, sources: tuple[str, ...
             "--channel",
             type=channel_choice,
             default="mix",
-            help="'mix' the channels down (default), pick one by its number from 0, or treat 'each' as a recording",
+            help="'mix' the channels down (default, except with a Kaldi config), pick one by its number from 0, "
+            "or treat 'each' as a recording",
         )
     group.add_argument("--skip-bad", action="store_true", help="list unreadable utterances in summary.json and go on")
     add_job_arguments(parser)
@@ -83,7 +85,11 @@ def open_corpus(arguments: argparse.Namespace, source: str) -> Corpus:
         _check_no_audio_in_out(arguments.input, arguments.out)
     if arguments.source and not getattr(corpus, arguments.source):
         raise InputError(f"--source {arguments.source}: there is no such input here; leave the option out")
-    return corpus
+    if arguments.default_channel is not None:
+        for key, segment in corpus.segments.items():
+            if segment.channel is None:
+                corpus.segments[key] = segment._replace(channel=arguments.default_channel)
+    return bypass_pipes(corpus)
 
 
 def new_work(

@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 
 from uoclust.cli import inputs
-from uoclust.datadirs.operations import relabel
+from uoclust.datadirs.audio_tables import cut_into_turns, for_kaldi, tables_of
+from uoclust.datadirs.operations import relabel, unusable
 from uoclust.errors import InputError, some, warn
 from uoclust.io.corpus import DATA_DIRECTORY_TABLES, read_corpus
 from uoclust.io.datadir import DataDirectory
 from uoclust.io.destination import DATA_DIRECTORY
 from uoclust.io.summary import read_summary
-from uoclust.io.tables import read_table, read_utt2spk
+from uoclust.io.tables import read_segments, read_utt2spk
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,13 +25,13 @@ def run(arguments: argparse.Namespace) -> None:
     directory, result, out = arguments.input, arguments.result, arguments.out
     destination = inputs.destination(arguments, DATA_DIRECTORY)
     speakers = read_utt2spk(result / "utt2spk")
-    channel = read_summary(result)["input"]["channel"] if (result / "summary.json").exists() else "mix"
-    if channel == "mix" and any((directory / name).exists() for name in DATA_DIRECTORY_TABLES):
+    origin = read_summary(result)["input"] if (result / "summary.json").exists() else {"channel": "mix", "path": ""}
+    if origin["channel"] == "mix" and any((directory / name).exists() for name in DATA_DIRECTORY_TABLES):
         data = DataDirectory.read(directory)
     else:
-        data = DataDirectory.of_corpus(read_corpus(directory, "audio", channel=channel))
+        data = tables_of(read_corpus(directory, "audio", channel=origin["channel"]))
     if (result / "segments").exists():  # diarization made its own utterances
-        data = data.resegmented(read_table(result / "segments"))
+        data = cut_into_turns(data, read_segments(result / "segments"))
     common = {key: speaker for key, speaker in speakers.items() if key in data.utt2spk}
     if not common:
         raise InputError(f"{result / 'utt2spk'} has none of the utterances of {directory}; give the INPUT of that run")
@@ -38,6 +39,9 @@ def run(arguments: argparse.Namespace) -> None:
         warn(f"left out, since {result / 'utt2spk'} lacks them: {some(missing)}")
     if others := speakers.keys() - common.keys():
         warn(f"left out, since {directory} lacks them: {some(others)}")
+    new = relabel(for_kaldi(data.subset(common)), common, origin["path"] + str(sorted(speakers.items())))
+    if faults := set(unusable(new).values()):
+        warn(f"{directory} has faulty utterances ({some(faults)}); Kaldi needs `uoclust data fix` run on {out}")
     with destination.publishing() as scratch:
-        relabel(data, common).write(scratch)
+        new.write(scratch)
     print(f"{len(set(common.values()))} speakers, {len(common)} utterances: {out}")

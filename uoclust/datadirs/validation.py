@@ -1,6 +1,7 @@
 """Everything about a data directory that Kaldi's scripts would refuse."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,9 @@ _COMPLETE = (
     "wav.scp segments feats.scp vad.scp cmvn.scp text utt2dur utt2num_frames utt2lang utt2uniq utt2warp reco2dur "
     "reco2file_and_channel spk2gender spk2warp"
 )
+
+_RESERVED_WORD = re.compile(r"(?<!\w)(</?s>|#0)(?!\w)", re.ASCII)  # whole words, as Kaldi's `grep -w` finds them
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]|[^\S \t]")
 
 
 def must_be_complete(name: str) -> bool:
@@ -35,6 +39,15 @@ def _layout_problems(path: Path) -> Iterator[str]:
             yield f"{path} {what}"
     if late := next((second for first, second in itertools.pairwise(keys) if second < first), None):
         yield f"{path} is not sorted as by LC_ALL=C sort, from {late.decode(errors='replace')} on"
+
+
+def _text_problems(path: Path) -> Iterator[str]:
+    for number, data in enumerate(path.read_bytes().splitlines(), 1):
+        line = data.decode(errors="surrogateescape")
+        if match := _RESERVED_WORD.search(line):
+            yield f"{path}:{number}: Kaldi reserves the word {match[0]}; remove it"
+        if match := _UNPRINTABLE.search(line):
+            yield f"{path}:{number}: Kaldi refuses the control character or space U+{ord(match[0]):04X}; replace it"
 
 
 def _check_value(name: str, value: str, where: str) -> None:
@@ -74,6 +87,8 @@ def problems_of(directory: Path) -> list[str]:
     problems = [f"{directory / name} is missing" for name in ("utt2spk", "spk2utt") if name not in names]
     problems += [problem for name in names if keyed_by(name) for problem in _layout_problems(directory / name)]
     problems += _capped(malformed)
+    if "text" in names:
+        problems += _capped(list(_text_problems(directory / "text")))
     if "segments" in names and "wav.scp" not in names:
         problems.append(f"{directory / 'segments'} needs a wav.scp")
     if problem := speaker_order_problem(data.utt2spk):

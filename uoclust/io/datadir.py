@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from uoclust.errors import InputError, refuse
 from uoclust.io.tables import (
     DATA_FILES,
+    SCORING_FILES,
     SEGMENTS_FORM,
-    format_segment,
     keyed_by,
     read_lines,
     read_table,
@@ -18,10 +18,6 @@ from uoclust.io.tables import (
     write_speaker_tables,
     write_table,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from uoclust.io.corpus import Corpus
 
 FORMS = {
     "utt2spk": "UTTERANCE SPEAKER",
@@ -35,19 +31,13 @@ FORMS = {
 }
 
 
-def wav_scp_path(path: str) -> str:
-    """A file's path as a wav.scp value, unless Kaldi would take it for a command, an offset or two lines."""
-    if re.search(r"[\n\r]|[|\s\]]$|:\d+$", path):
-        raise InputError(f"{path!r}: this name cannot stand in a wav.scp; rename the file")
-    return path
-
-
 @dataclass
 class DataDirectory:
     """`tables` always has utt2spk; spk2utt is derived from it on writing."""
 
     tables: dict[str, dict[str, str]]
     frame_shift: str | None = None
+    scoring_files: dict[str, list[str]] = field(default_factory=dict)  # their lines
 
     @staticmethod
     def table_names(directory: Path) -> list[str]:
@@ -58,43 +48,22 @@ class DataDirectory:
     def read(
         cls, directory: Path, report: Callable[[str], None] = refuse, merge_copies: bool = False
     ) -> "DataDirectory":
+        """Without an utt2spk, every utterance is its own speaker."""
         names, tables = set(cls.table_names(directory)), {}
-        for name in sorted(names - {"frame_shift", "spk2utt"}):
+        for name in sorted(filter(keyed_by, names - {"spk2utt"})):
             tables[name] = read_table(directory / name, FORMS.get(name, "KEY VALUE..."), report, merge_copies)
         if "spk2utt" in names and "utt2spk" not in names:
             members = read_table(directory / "spk2utt", "SPEAKER UTTERANCE...", report, merge_copies)
             tables["utt2spk"] = {key: speaker for speaker, keys in members.items() for key in keys.split()}
-        shifts = [line for _, line in read_lines(directory / "frame_shift")] if "frame_shift" in names else []
-        return cls.of_tables(tables, shifts[0] if shifts else None, directory)
-
-    @classmethod
-    def of_tables(cls, tables: dict[str, dict[str, str]], frame_shift: str | None, origin: Path) -> "DataDirectory":
-        """Without an utt2spk, every utterance is its own speaker."""
         listing = next((name for name in ("utt2spk", "segments", "wav.scp", "feats.scp") if name in tables), None)
         if not listing:
-            raise InputError(f"{origin} is not a data directory: it has no utt2spk, segments, wav.scp or feats.scp")
-        return cls({"utt2spk": {key: key for key in tables[listing]}} | tables, frame_shift)
-
-    @classmethod
-    def of_corpus(cls, corpus: "Corpus") -> "DataDirectory":
-        """The tables of a corpus that may be a folder of audio, and whose channels may have been picked or split."""
-        result = cls({"utt2spk": {}}) if corpus.is_folder else cls.read(corpus.directory)
-        if corpus.is_folder or corpus.channel != "mix":
-            # Each channel of a split utterance inherits its entries, except those computed from the audio.
-            sources = {key: key if key in result.utt2spk else key.rpartition("-ch")[0] for key in corpus.segments}
-            result.tables = {
-                name: {key: table[old] for key, old in sources.items() if old in table}
-                for name, table in result.tables.items()
-                if keyed_by(name) == "utterance" and not name.endswith(".scp")
-            }
-            result.tables["utt2spk"] = {key: key for key in corpus.segments}
-            result.tables["wav.scp"] = {
-                key: wav_scp_path(source.text) if corpus.is_folder else source.text
-                for key, source in corpus.audio.items()
-            }
-            if corpus.channel != "mix":
-                result.tables["segments"] = {key: format_segment(value) for key, value in corpus.segments.items()}
-        return result
+            raise InputError(f"{directory} is not a data directory: it has no utt2spk, segments, wav.scp or feats.scp")
+        shifts = [line for _, line in read_lines(directory / "frame_shift")] if "frame_shift" in names else []
+        return cls(
+            {"utt2spk": {key: key for key in tables[listing]}} | tables,
+            shifts[0] if shifts else None,
+            {name: [line for _, line in read_lines(directory / name)] for name in names.intersection(SCORING_FILES)},
+        )
 
     @property
     def utt2spk(self) -> dict[str, str]:
@@ -114,20 +83,26 @@ class DataDirectory:
             "recording": set(filter(None, map(self.recording_of, utterances))),
         }
 
-    def resegmented(self, segments: dict[str, str]) -> "DataDirectory":
-        """The same recordings, cut into other utterances."""
-        tables = {name: table for name, table in self.tables.items() if keyed_by(name) == "recording"}
-        return DataDirectory(tables | {"segments": segments, "utt2spk": {key: key for key in segments}})
+    def _stm_files(self, recordings: Collection[str]) -> set[str]:
+        """What the stm calls these recordings."""
+        files = self.tables.get("reco2file_and_channel", {})
+        return {files.get(name, name).split()[0] for name in recordings}
 
     def subset(self, utterances: Collection[str]) -> "DataDirectory":
         keys, tables = self.keys(utterances), {}
         for name, table in self.tables.items():
             tables[name] = {key: table[key] for key in keys[keyed_by(name)] if key in table}
-        return DataDirectory(tables, self.frame_shift)
+        files = dict(self.scoring_files)
+        if "stm" in files:
+            gone = self._stm_files(self.tables.get("wav.scp", ())) - self._stm_files(keys["recording"])
+            files["stm"] = [line for line in files["stm"] if line.split()[0] not in gone]
+        return DataDirectory(tables, self.frame_shift, files)
 
     def write(self, directory: Path) -> None:
         write_speaker_tables(directory, self.utt2spk)
         for name in self.tables.keys() - {"utt2spk"}:
             write_table(directory / name, self.tables[name])
+        for name, lines in self.scoring_files.items():
+            write_lines(directory / name, lines)
         if self.frame_shift:
             write_lines(directory / "frame_shift", [self.frame_shift])

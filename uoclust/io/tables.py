@@ -14,7 +14,9 @@ _KEYED_BY = {
     "speaker": r"cmvn\.scp|spk2\w+|spk_\w+\.scp",
     "utterance": r"segments|text|(\w+_)?utt2\w+|[\w-]+\.scp",
 }
-DATA_FILES = "|".join([*_KEYED_BY.values(), "frame_shift"])  # the pattern of all that a data directory is made of
+SCORING_FILES = ("stm", "glm")  # sclite's reference and its mapping rules
+# The pattern of all that a data directory is made of.
+DATA_FILES = "|".join([*_KEYED_BY.values(), "frame_shift", *SCORING_FILES])
 
 
 def keyed_by(name: str) -> str | None:
