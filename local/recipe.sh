@@ -50,7 +50,7 @@ prepare() {
 report_on() {
   step cluster "$1" "$dir/exp/default"
   step score "$1/utt2spk" "$dir/exp/default/utt2spk" "$dir/exp/default"
-  step report --reference "$1/utt2spk" "$dir/exp/default"
+  step report --input "$1" --reference "$1/utt2spk" "$dir/exp/default"
 }
 
 # mogmm_table UBM_DATA SET_ARGUMENT...: train the UBM that conf/mogmm.conf asks for, and run the second paper's protocol.

@@ -8,7 +8,7 @@ import numpy as np
 
 from uoclust.arrays import Array, unit
 from uoclust.auto.affinity import FEATURES
-from uoclust.errors import InputError
+from uoclust.errors import InputError, some
 from uoclust.grouping import sum_by_label
 from uoclust.io.rttm import Turn, read_rttm
 from uoclust.io.summary import read_summary
@@ -17,9 +17,11 @@ from uoclust.models.ubm import evenly_spaced
 from uoclust.registry.model import Registry
 from uoclust.report.comparison import compare
 from uoclust.report.layout import layout
+from uoclust.report.origins import Named
 from uoclust.report.sources import Sources
 
 MOST_CLIPS, MOST_POINTS, MOST_MAPPED, MOST_PAIRS, MOST_IDS, MOST_TURNS = 600, 3000, 1200, 15, 30_000, 200_000
+_REMEDY = "undo the edit or make the result again, and correct it with `uoclust speakers`"
 
 
 def _timelines(turns: list[Turn], number: dict[str, int]) -> list[Any]:
@@ -35,6 +37,8 @@ def _traces(path: Path) -> list[Any]:
     chains: dict[str, list[list[float]]] = {}
     for number, line in list(read_lines(path))[1:] if path.exists() else ():
         chain, *values = line.split()
+        if len(values) != 3:
+            raise InputError(f"{path}:{number}: expected 'CHAIN SWEEP LOG_JOINT CLUSTERS'; mend the line or delete it")
         chains.setdefault(chain, []).append([parse_number(value, f"{path}:{number}") for value in values])
     return [evenly_spaced(np.array(rows), 400).tolist() for rows in list(chains.values())[:8]]
 
@@ -84,18 +88,18 @@ def _chosen(members: list[list[str]], fit: dict[str, float], paired: set[int]) -
     return chosen
 
 
-def gather(out: Path, reference: Path | None, moved_input: Path | None, with_audio: bool) -> dict[str, Any]:
+def gather(out: Path, reference: Path | None, named: Named, with_audio: bool) -> dict[str, Any]:
     summary, speakers, turns = read_summary(out), read_utt2spk(out / "utt2spk"), read_rttm(out / "rttm")
     if {turn.speaker for turn in turns} != set(speakers.values()):
-        raise InputError(
-            f"{out}: utt2spk and rttm name different speakers; to correct a result, use `uoclust speakers`"
-        )
+        raise InputError(f"{out}: utt2spk and rttm name different speakers; {_REMEDY}")
     registry = Registry.load(out) if (out / "model.npz").exists() else None
-    origins = registry.origins if registry else [summary["input"]]
-    if moved_input:
-        origins = [origins[-1] | {"path": moved_input.absolute(), "working_directory": Path.cwd()}]
     is_diarized = (out / "segments").exists()
-    sources = Sources(origins, read_segments(out / "segments") if is_diarized else None, out)
+    segments = read_segments(out / "segments") if is_diarized else None
+    lists = {"labels": read_table(out / "labels") if (out / "labels").exists() else None, "segments": segments}
+    for name, listed in (lists | {"model.npz": registry.roster.keys if registry else None}).items():
+        if listed is not None and (odd := speakers.keys() ^ listed):
+            raise InputError(f"{out}: utt2spk and {name} disagree about {some(odd)}; {_REMEDY}")
+    sources = Sources(registry.origins if registry else [summary["input"]], named, segments, out)
 
     seconds: dict[str, float] = {}
     for turn in turns:

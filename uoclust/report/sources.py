@@ -14,9 +14,10 @@ import soundfile
 from uoclust.arrays import Array
 from uoclust.errors import InputError
 from uoclust.io.audio import FULL_SCALE, resample
-from uoclust.io.corpus import Corpus, read_corpus
+from uoclust.io.corpus import Corpus
 from uoclust.io.tables import Segment
 from uoclust.options import AutoOptions
+from uoclust.report.origins import Named, origins_of
 from uoclust.runner import Runner
 from uoclust.speech import CorpusSpeech
 from uoclust.voice.points import read_points
@@ -27,27 +28,20 @@ CLIP_SECONDS = 5.0
 class Sources:
     """`turns` are the result's own utterances, if diarization made it. What cannot be read any more goes in `notes`."""
 
-    def __init__(self, origins: list[dict[str, Any]], turns: dict[str, Segment] | None, out: Path) -> None:
-        self._origins, self._turns, self._out = origins, turns, out.absolute()
+    def __init__(
+        self, recorded: list[dict[str, Any]], named: Named, turns: dict[str, Segment] | None, out: Path
+    ) -> None:
+        self._origins, self._turns, self._out = origins_of(recorded, named), turns, out.absolute()
         self.notes: set[str] = set()
 
     def _corpora(self, keys: Collection[str], audio_only: bool) -> Iterator[Corpus]:
         """Each input, cut down to `keys`. Its paths hold only until the next is asked for."""
-        places = {(origin["path"], origin["channel"]): origin for origin in self._origins}
-        for origin in places.values():
-            home = origin["working_directory"] if Path(origin["working_directory"]).is_dir() else "."
-            with contextlib.chdir(home):
-                feats, vectors = (None, None) if audio_only else (origin["feats"], origin["vectors"])
-                # A result may come from someone else, so a command that it records is never run.
-                feats, vectors = (
-                    None if str(text).rstrip().endswith(("|", ":-")) else text for text in (feats, vectors)
-                )
+        for origin in self._origins:
+            with contextlib.chdir(origin.home if origin.home.is_dir() else "."):
                 try:
-                    corpus = read_corpus(
-                        Path(origin["path"]), "audio", feats, vectors, origin["channel"], True, self._out
-                    )
+                    corpus = origin.read(audio_only, self._out)
                 except InputError as error:
-                    self.notes.add(f"No audio: {error}")
+                    self.notes.add(f"No {'audio' if audio_only else 'map'}: {error}")
                     continue
                 if self._turns is not None:
                     corpus = self._of_turns(corpus, {key: self._turns[key] for key in keys})
