@@ -14,6 +14,7 @@ from uoclust.cli import guarded, inputs, values
 from uoclust.io.atomic import publishing
 from uoclust.io.corpus import read_corpus
 from uoclust.io.tables import read_utt2spk
+from uoclust.io.wav_scp import bypass_pipes
 from uoclust.methods import METHODS
 from uoclust.options import Options
 from uoclust.runner import Runner
@@ -29,7 +30,7 @@ class LabelledSet:
     """A data directory whose utt2spk is the truth."""
 
     def __init__(self, directory: Path, feats: str | None) -> None:
-        self.name, self.corpus = directory.name, read_corpus(directory, feats=feats)
+        self.name, self.corpus = directory.name, bypass_pipes(read_corpus(directory, feats=feats))
         speakers = read_utt2spk(directory / "utt2spk")
         self.truth = [speakers[key] for key in self.corpus.segments]
 

@@ -6,13 +6,10 @@ import shlex
 import sys
 import wave
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from uoclust.errors import InputError
 from uoclust.io.audio import Source
-
-if TYPE_CHECKING:
-    from uoclust.io.corpus import Corpus
+from uoclust.io.corpus import Corpus
 
 # Kaldi's jobs need not have uoclust on PATH, so the pipe names this Python and this copy of the package.
 _PYTHON = ["env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable]
@@ -68,7 +65,7 @@ def kaldi_entry(entry: str, channel: int | None) -> str:
     return entry if is_fit else pipe(entry, channel)
 
 
-def bypass_pipes(corpus: "Corpus") -> "Corpus":
+def bypass_pipes(corpus: Corpus) -> Corpus:
     """Point the corpus at what our own pipes read, which saves a process for each recording."""
     inner = {name: found for name, source in corpus.audio.items() if (found := parse_pipe(source.text))}
     for segment in corpus.segments.values() if inner else ():
