@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Install uoclust into .venv, where the recipes and steps look for it. Needs only Python 3.11 or later.
-# Usage: ./install.sh [EXTRA...]    Extras: test, lint, onnx
+# Usage: ./install.sh [EXTRA...]    Extras: test, lint, train
 set -euo pipefail
 cd "$(dirname "$0")"
 

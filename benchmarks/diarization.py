@@ -5,6 +5,7 @@ The peer of `conversations` needs UOCLUST_CAMPLUS to name CAM++ as an ONNX file.
 
 import itertools
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,10 @@ from benchmarks.harness import UOCLUST, speech_root, whole_process
 from uoclust.arrays import Array
 from uoclust.diarization import timeline
 from uoclust.diarization.scoring import score_diarization
-from uoclust.features.config import FbankConfig
-from uoclust.features.kaldi import KaldiFeatures
+from uoclust.encoders import SpeakerNetwork, open_network
 from uoclust.io.rttm import Turn, read_rttm, read_uem
 from uoclust.io.tables import write_table
 from uoclust.runner import Runner
-from uoclust.voice.neural import Network
 
 COLUMNS = ["Miss", "False alarm", "Confusion", "DER"]
 THRESHOLDS = (0.55, 0.6, 0.625, 0.65, 0.675, 0.7, 0.75)
@@ -65,13 +64,15 @@ def meetings() -> None:
     print("True and found:", sorted((count, _counts(ours).get(name, 0)) for name, count in _counts(reference).items()))
 
 
-def _peer(network: Network, name: str, samples: Array, speech: list[Turn]) -> list[list[Turn]]:
+def _peer(network: SpeakerNetwork, name: str, samples: Array, speech: list[Turn]) -> list[list[Turn]]:
     """CAM++ on 1.5 s windows every 0.75 s of the speech that we found, and average linkage at each threshold."""
-    frames, is_speech = network.front_end(samples * 32768), np.zeros(len(samples) // 160 + 2, bool)
+    is_speech = np.zeros(len(samples) // 160 + 2, bool)
     for turn in speech:
         is_speech[round(turn.start * 100) : round(turn.end * 100)] = True
-    windows = timeline.windows(timeline.runs(is_speech[: len(frames)]), 150, 75)
-    vectors = list(Runner().each(lambda span: network.embed(frames[span[0] : span[1]]), windows))
+    windows = timeline.windows(timeline.runs(is_speech[: len(samples) // 160]), 150, 75)
+    vectors = np.vstack(
+        list(Runner().each(partial(network.stretches, samples * 32768), np.array_split(windows / 100, 2)))
+    )
     tree, owners = linkage(vectors, "average", "cosine"), timeline.owners(windows)
     cuts = (timeline.turns(np.append(fcluster(tree, level, "distance"), -1)[owners]) for level in THRESHOLDS)
     return [[Turn(name, first / 100, last / 100, str(label)) for first, last, label in cut] for cut in cuts]
@@ -79,9 +80,7 @@ def _peer(network: Network, name: str, samples: Array, speech: list[Turn]) -> li
 
 def conversations() -> None:
     harness.use_cores(2)
-    network = Network(Path(os.environ["UOCLUST_CAMPLUS"])) if os.environ.get("UOCLUST_CAMPLUS") else None
-    if network:
-        network.front_end = KaldiFeatures(FbankConfig(num_mel_bins=80, dither=0))  # as CAM++ was trained
+    network = open_network(os.environ["UOCLUST_CAMPLUS"]) if os.environ.get("UOCLUST_CAMPLUS") else None
     results: dict[str, list[list[Turn]]] = {}  # by corpus: the reference, ours, and the peer's at each threshold
     for fold in (0, 1):
         background, corpora = held_out.half(fold)

@@ -12,17 +12,27 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+import soundfile
 from threadpoolctl import threadpool_limits
 
 from local.experiment import markdown_table
+from uoclust.arrays import Array
 from uoclust.io.corpus import read_corpus
-from uoclust.io.tables import read_utt2spk
+from uoclust.io.tables import read_table, read_utt2spk
 from uoclust.runner import Runner
 from uoclust.speech import CorpusSpeech
 
 ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = Path(os.environ.get("UOCLUST_SCRATCH") or Path(tempfile.gettempdir(), "uoclust-benchmarks"))
 UOCLUST = [sys.executable, "-m", "uoclust"]
+FIELD_SETS = [
+    "crowd-tail", "digits-6x60", "emotion-10xall", "home-35xall", "rooms-24x10", "studio-12x30", "words-15x30",
+]  # fmt: skip
+# The read speech whose speakers are all in egs/encoder/conf/held_out.
+UNHEARD_SETS = [
+    "an4-24x8", "edge-1x30", "edge-2x15", "edge-40x1", "libri-10x10", "libri-10x20", "libri-10x5", "ocean-24x8",
+]  # fmt: skip
 _ALL_CORES = sorted(os.sched_getaffinity(0))
 Result = TypeVar("Result")
 
@@ -33,9 +43,7 @@ def skip(reason: str) -> None:
 
 
 def speech_root() -> Path:
-    if not os.environ.get("UOCLUST_SPEECH"):
-        skip("UOCLUST_SPEECH does not name the evaluation speech")
-    return Path(os.environ["UOCLUST_SPEECH"]).resolve()
+    return named_path("UOCLUST_SPEECH", "the evaluation speech")
 
 
 def need(program: str) -> None:
@@ -47,6 +55,12 @@ def set_names() -> list[str]:
     return sorted(path.stem for path in (speech_root() / "sets").glob("*.tsv"))
 
 
+def named_path(variable: str, what: str) -> Path:
+    if not os.environ.get(variable):
+        skip(f"{variable} does not name {what}")
+    return Path(os.environ[variable]).resolve()
+
+
 def unpacked(name: str) -> Path:
     if not (SCRATCH / name).exists():
         subprocess.run([sys.executable, speech_root() / "unpack.py", SCRATCH, name], check=True, capture_output=True)
@@ -55,6 +69,15 @@ def unpacked(name: str) -> Path:
 
 def truth_of(name: str) -> dict[str, str]:
     return read_utt2spk(unpacked(name) / "ref_utt2spk")
+
+
+def signals_of(name: str) -> list[Array]:
+    return [soundfile.read(path, dtype="float32")[0] for path in read_table(unpacked(name) / "wav.scp").values()]
+
+
+def peer_vectors(name: str, kind: str) -> Array:
+    """`kind` is campplus or ge2e."""
+    return np.load(speech_root() / ("field" if name in FIELD_SETS else "sets") / f"{name}.npz")[kind].astype(np.float32)
 
 
 def speech_of(name: str) -> CorpusSpeech:

@@ -8,7 +8,7 @@ from benchmarks.harness import SCRATCH, truth_of, unpacked
 from egs.background.local import prepare, train
 from local.sets import Sets, by_speaker, write_set
 from uoclust.arrays import Array
-from uoclust.voice import background
+from uoclust.encoders import background
 from uoclust.work import digest
 
 CORPORA = {"an4": "an4", "ocean": "speechocean762", "libri": "LibriSpeech"}
@@ -49,11 +49,6 @@ def without(speakers: Collection[str]) -> Path:
 
 def for_set(name: str) -> Path:
     return without({speaker for fold in FOLDS if name in fold for each in fold for speaker in truth_of(each).values()})
-
-
-def without_corpus_of(name: str) -> Path:
-    own = set(truth_of(name).values())
-    return next(without(speakers) for corpus in CORPORA.values() if own <= (speakers := set(speakers_in(corpus))))
 
 
 def half(fold: int) -> tuple[Path, dict[str, dict[str, list[Path]]]]:

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.cluster import HDBSCAN
 from threadpoolctl import threadpool_limits
 
-from benchmarks import harness, held_out
+from benchmarks import harness
 from benchmarks.harness import UOCLUST, timed, truth_of, unpacked, whole_process
 from benchmarks.synthetic import Population, nearest_centres, write_vectors
 from uoclust.arrays import Array, unit
@@ -76,18 +76,18 @@ def hundred_hours() -> None:
 def batches() -> None:
     """Also what sharding loses on real speech, with the limit of the dense search lowered to force it."""
     harness.use_cores(2)
-    name, work = "ocean-144x8", harness.fresh("batches")
-    audio, truth, background = read_table(unpacked(name) / "wav.scp"), truth_of(name), held_out.for_set(name)
+    name, work = "home-35xall", harness.fresh("batches")
+    audio, truth = read_table(unpacked(name) / "wav.scp"), truth_of(name)
     for index, keys in enumerate(np.array_split(np.random.default_rng(0).permutation(sorted(audio)), 8)):
         (work / f"data{index}").mkdir()
         write_table(work / f"data{index}/wav.scp", {key: audio[key] for key in keys})
-        command = ["update", work / f"out{index - 1}"] if index else ["cluster", "--background", background]
+        command = ["update", work / f"out{index - 1}"] if index else ["cluster"]
         whole_process(*UOCLUST, *command, work / f"data{index}", work / f"out{index}", repeats=1)
     rows = [("In 8 batches", score(truth, read_utt2spk(work / "out7/utt2spk")).k)]
-    fit = partial(SpeakerClustering(background=background).fit_predict, unpacked(name))
+    fit = partial(SpeakerClustering().fit_predict, unpacked(name))
     rows.append(("At once", score(truth.values(), fit()).k))
-    dense, auto.DENSE = auto.DENSE, 1000
-    rows.append(("By the sharded search, with the scale from 1,000", score(truth.values(), fit()).k))
+    dense, auto.DENSE = auto.DENSE, 800
+    rows.append(("By the sharded search, with the scale from 800", score(truth.values(), fit()).k))
     auto.DENSE = dense
     harness.show([name, "K"], rows)
 

@@ -153,3 +153,22 @@ def conversation(voices, turns, seed=0):
         spans.append((now, now + len(speech) / 16000, f"v{who}"))
         pieces, now = [*pieces, speech, pause], now + (len(speech) + len(pause)) / 16000
     return np.concatenate(pieces), spans
+
+
+def write_model(path, bins=80, **metadata):
+    """Stands in for a large network: each bin's mean absolute value."""
+    from onnx import TensorProto, helper, save
+
+    nodes = [
+        helper.make_node("Abs", ["feats"], ["sizes"]),
+        helper.make_node("ReduceMean", ["sizes"], ["embs"], axes=[1], keepdims=0),
+    ]
+    ends = [
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
+        for name, shape in (("feats", ["B", "T", bins]), ("embs", ["B", bins]))
+    ]
+    graph = helper.make_graph(nodes, "g", *ends)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+    helper.set_model_props(model, metadata)
+    save(model, path)
+    return path

@@ -1,5 +1,6 @@
 """Array types shared by every layer."""
 
+import hashlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,3 +45,13 @@ def unit(vectors: Array) -> Array:
 
 def blocks(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def by_utterance(values: Array, item_of: Array, without_speech: object) -> Array:
+    """Each utterance's item's value. An utterance without speech has the item -1."""
+    return np.append(values, np.array(without_speech, values.dtype))[item_of]
+
+
+def mark_of(data: bytes) -> int:
+    """A hash of 64 bits."""
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest())

@@ -12,6 +12,8 @@ from uoclust import options
 from uoclust.arrays import Array
 from uoclust.errors import InputError, some
 from uoclust.io.corpus import read_corpus
+from uoclust.io.rttm import NO_SPEECH
+from uoclust.io.wav_scp import bypass_pipes
 from uoclust.methods import METHODS
 from uoclust.runner import Runner
 from uoclust.speech import ArraySpeech, CorpusSpeech, Speech
@@ -41,11 +43,11 @@ class _Estimator(options.Options):
             if not isinstance(vectors, str | os.PathLike | None):
                 raise InputError("with a path for the utterances, vectors must be a path or an rspecifier too")
             corpus = read_corpus(Path(utterances), method.source, vectors=os.fspath(vectors) if vectors else None)
-            speech = CorpusSpeech(corpus, runner)
+            speech = CorpusSpeech(bypass_pipes(corpus), runner)
             self.skipped_ = corpus.skipped
         else:
             speech = ArraySpeech(utterances, () if vectors is None else vectors, sample_rate, runner)  # type: ignore[arg-type]
-        known = {str(key): speaker for key, speaker in (known or {}).items()}
+        known = {str(key): speaker for key, speaker in (known or {}).items() if speaker != NO_SPEECH}
         if strangers := known.keys() - set(speech.keys):
             raise InputError(f"known names {some(strangers)}, which are not among the utterances")
         # The work is spread over our own threads, and one BLAS thread gives the command's labels to the bit.

@@ -73,7 +73,7 @@ class Options:
     def files(self) -> list[bytes]:
         """The contents of the files that the options name, for staleness checks."""
         paths = [getattr(self, item.name) for item in fields(self) if item.metadata["type"] is Path]
-        return [Path(path).read_bytes() for path in paths if path]
+        return [Path(path).read_bytes() for path in paths if path and Path(path).is_file()]
 
     def check_count(self, utterances: int, known_speakers: int = 0, known_utterances: int = 0) -> None:
         fewest, most = self.bounds
@@ -85,8 +85,10 @@ class Options:
 
 @dataclass(kw_only=True, eq=False)
 class AutoOptions(Options):
-    onnx: Path | str | None = option(None, "an ONNX speaker model, whose vectors are used beside the audio", Path)
-    background: Path | str | None = option(None, "a model from egs/background, in place of the one shipped", Path)
+    onnx: Path | str | None = option(None, "a network in place of the shipped one: campplus, or an ONNX file", Path)
+    background: Path | str | None = option(
+        None, "add supervectors, under this model from egs/background, or 'shipped'", Path
+    )
 
 
 @dataclass(kw_only=True, eq=False)

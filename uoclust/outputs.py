@@ -1,29 +1,38 @@
 """A clustering as the files of OUT."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from uoclust.arrays import Array
 from uoclust.io.corpus import Corpus
-from uoclust.io.rttm import rttm_lines
+from uoclust.io.rttm import NO_SPEECH, rttm_lines
 from uoclust.io.tables import byte_order, write_lines, write_table
 from uoclust.results import Clustering
 from uoclust.roster import Roster
 
 
 def write_turns(directory: Path, roster: Roster, speakers: list[str], channel: str) -> None:
+    if NO_SPEECH in speakers:
+        roster = roster.where(np.array([speaker != NO_SPEECH for speaker in speakers]))
+        speakers = [speaker for speaker in speakers if speaker != NO_SPEECH]
     write_lines(directory / "rttm", rttm_lines(roster.recordings, roster.times.tolist(), speakers, channel))
 
 
 def write_labels(
     directory: Path, roster: Roster, labels: Array, names: list[str], confidence: Array | None, channel: str
 ) -> None:
+    """The label -1 is for an utterance without speech."""
+    names = names if NO_SPEECH in names else [*names, NO_SPEECH]
+    labels = np.where(labels < 0, names.index(NO_SPEECH), labels)
     write_turns(directory, roster, [names[label] for label in labels.tolist()], channel)
     order = np.array(sorted(range(len(labels)), key=list(map(byte_order, roster.keys)).__getitem__), np.int64)
     keys, labels = np.array(roster.keys, object)[order], labels[order]
-    columns = {"utt2spk": (names, labels), "labels": (range(1, len(names) + 1), labels)}
+    columns: dict[str, tuple[Sequence[object], Array]] = {
+        "utt2spk": (names, labels),
+        "labels": ([0 if name == NO_SPEECH else n for n, name in enumerate(names, 1)], labels),
+    }
     if confidence is not None:
         columns["confidence"] = (
             [f"{n / 10_000:.4f}" for n in range(10_001)],

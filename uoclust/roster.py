@@ -25,6 +25,11 @@ class Roster:
     keys: list[str]
     recordings: list[str]
     times: Array  # utterances x (start, end)
+    marks: Array  # utterances x (stamp, content); see registry/marks.py
+
+    @classmethod
+    def unmarked(cls, keys: list[str], recordings: list[str], times: Array) -> "Roster":
+        return cls(keys, recordings, times, np.zeros((len(keys), 2), np.uint64))
 
     @classmethod
     def of_speech(cls, speech: CorpusSpeech) -> "Roster":
@@ -37,17 +42,29 @@ class Roster:
         ends = starts + measured if speech.has_audio else listed
         for other in (listed, starts + noted, starts + measured, starts + UNKNOWN_DURATION):
             ends = np.where(np.isnan(ends), other, ends)
-        return cls(speech.keys, [segment.recording for segment in segments], np.column_stack([starts, ends]))
+        return cls.unmarked(speech.keys, [segment.recording for segment in segments], np.column_stack([starts, ends]))
 
     def __add__(self, other: "Roster") -> "Roster":
-        return Roster(self.keys + other.keys, self.recordings + other.recordings, np.vstack([self.times, other.times]))
+        arrays = np.vstack([self.times, other.times]), np.vstack([self.marks, other.marks])
+        return Roster(self.keys + other.keys, self.recordings + other.recordings, *arrays)
 
     def where(self, mask: Array) -> "Roster":
-        return Roster(list(compress(self.keys, mask)), list(compress(self.recordings, mask)), self.times[mask])
+        return Roster(
+            list(compress(self.keys, mask)), list(compress(self.recordings, mask)), self.times[mask], self.marks[mask]
+        )
+
+    def units(self, diarized: bool) -> tuple[list[str], Array]:
+        """For each utterance, the name and the length of what its marks are of. A recording's is not kept."""
+        return (self.recordings, np.zeros(len(self.keys))) if diarized else (self.keys, np.diff(self.times)[:, 0])
 
     def arrays(self) -> Part:
-        return {"keys": _packed(self.keys), "recordings": _packed(self.recordings), "times": self.times}
+        return {
+            "keys": _packed(self.keys),
+            "recordings": _packed(self.recordings),
+            "times": self.times,
+            "marks": self.marks,
+        }
 
     @classmethod
     def of_arrays(cls, arrays: Mapping[str, Array]) -> "Roster":
-        return cls(_unpacked(arrays["keys"]), _unpacked(arrays["recordings"]), arrays["times"])
+        return cls(_unpacked(arrays["keys"]), _unpacked(arrays["recordings"]), arrays["times"], arrays["marks"])

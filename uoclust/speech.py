@@ -1,18 +1,24 @@
 """The utterances as methods see them: something to reduce one at a time, from files or from memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from uoclust.arrays import Array, Part, Ragged
+from uoclust.arrays import Array, Part, Ragged, blocks, mark_of
 from uoclust.errors import InputError
 from uoclust.io.archives import ArchiveReader, Table
 from uoclust.io.audio import Recording, resample
 from uoclust.io.corpus import Corpus
-from uoclust.runner import Runner
+from uoclust.runner import Result, Runner
 
 LARGEST_VALUE = 1e15  # squares of anything smaller stay finite in float32
+_CONTENT_STEP = 16  # every so many samples or frames are enough to tell recordings apart
+
+
+class NothingReadable(InputError):
+    """Every utterance was skipped."""
 
 
 class FrontEnd(Protocol):
@@ -35,19 +41,41 @@ def checked(values: Array, ndim: int, name: str) -> Array:
     return values
 
 
+def checked_vector(values: Array, name: str) -> Array:
+    if not (vector := checked(values, 1, name)).any():
+        raise InputError(f"{name}: the vector is all zeros, as a failed extraction leaves it; compute it again")
+    return vector
+
+
+def _content_of(some: Array, length: int) -> int:
+    return mark_of(some.astype("<f4").tobytes() + length.to_bytes(8))
+
+
 class Clip:
     """One utterance. Each of its sources is read only when asked for."""
 
     key: str
     seconds: float = np.nan  # known once the audio or the features have been read
+    content = 0  # a hash of the first source that was read
+    _audio: tuple[str, tuple[Array, float]] | None = None
 
     def audio(self) -> tuple[Array, float]:
+        """Samples on the 16-bit scale, and their rate. They are read once, however many encoders ask."""
+        if self._audio is None or self._audio[0] != self.key:
+            self._audio = self.key, self._read_audio()
+        return self._audio[1]
+
+    def _read_audio(self) -> tuple[Array, float]:
         raise NotImplementedError
 
     def stored_frames(self) -> Array | None:
         raise NotImplementedError
 
     def vector(self) -> Array:
+        raise NotImplementedError
+
+    def skim(self) -> Array:
+        """Read only enough to know `content` and `seconds`."""
         raise NotImplementedError
 
     def frames(self, front_end: FrontEnd) -> Array:
@@ -68,7 +96,7 @@ Finisher = Callable[[Array], Array]
 
 
 class Speech:
-    """A set of utterances. `keys` and `seconds` describe those that the last `reduce` could read."""
+    """A set of utterances. `keys`, `seconds` and `contents` describe those that the last `reduce` could read."""
 
     has_audio = has_features = has_vectors = False
     origin = "the input"
@@ -77,20 +105,45 @@ class Speech:
         self.listed, self.runner, self.skip_bad = keys, runner, skip_bad
         self.keys = keys
         self.seconds = np.full(len(keys), np.nan)
+        self.contents = np.zeros(len(keys), np.uint64)
         self.skipped: dict[str, str] = {}
 
     def clips(self, indices: Iterable[int]) -> Iterator[Clip]:
         raise NotImplementedError
 
+    def among(self, keys: list[str]) -> Self:
+        """Some of the utterances that could be read. Those that then cannot are an error."""
+        some = copy.copy(self)
+        Speech.__init__(some, keys, self.runner)
+        return some
+
     def reduce(self, name: str, reducer: Reducer, depends_on: object = None, finish: Finisher | None = None) -> Ragged:
         """The rows that `reducer` makes of each utterance. `finish` then maps a whole shard's rows at once."""
-        parts = self.map_shards(name, lambda clips, _: self._stack(clips, reducer, finish), depends_on)
-        lengths = [part["lengths"] for part in parts]
-        first = next(part for part in parts if len(part["lengths"]))
-        rows = np.empty((sum(len(part["rows"]) for part in parts), first["rows"].shape[1]), first["rows"].dtype)
+        return self.reduce_each(name, {name: (reducer, finish)}, depends_on)[name]
+
+    def reduce_each(
+        self, name: str, reducers: Mapping[str, tuple[Reducer, Finisher | None]], depends_on: object
+    ) -> dict[str, Ragged]:
+        """Several reductions in one pass."""
+
+        def compute(shard: Shard, _index: int) -> Part:
+            results = dict(shard.apply(lambda clip: [reducer(clip) for reducer, _ in reducers.values()]))
+            part = {}
+            for index, (kind, (_, finish)) in enumerate(reducers.items()):
+                stacked = self._stack({key: each[index] for key, each in results.items()}, finish)
+                part[f"{kind}.rows"], part[f"{kind}.lengths"] = stacked.rows, stacked.lengths
+            return part
+
+        parts = self.map_shards(name, compute, depends_on)
+        return {kind: self._joined(parts, kind) for kind in reducers}
+
+    def _joined(self, parts: list[Part], kind: str) -> Ragged:
+        lengths, name = [part[f"{kind}.lengths"] for part in parts], f"{kind}.rows"
+        first = next(part[name] for part in parts if len(part[name]))
+        rows = np.empty((sum(len(part[name]) for part in parts), first.shape[1]), first.dtype)
         filled = done = 0
         for part, counts in zip(parts, lengths, strict=True):
-            block = part.pop("rows")  # frees each shard as it is copied
+            block = part.pop(name)  # frees each shard as it is copied
             if len(block):
                 if block.shape[1] != rows.shape[1]:
                     raise self._mixed_sizes(self.keys[0], self.keys[done])
@@ -102,10 +155,9 @@ class Speech:
         """`reduce` on a random few, here and now."""
         indices = np.sort(np.random.default_rng(0).permutation(len(self.listed))[:most]).tolist()
         shard = Shard(self, indices)
-        part = self._stack(shard, reducer)
-        if not len(part["lengths"]):
+        if not (results := dict(shard.apply(reducer))):
             raise self._unreadable(*shard.skipped[0])
-        return Ragged.of(part["rows"], part["lengths"])
+        return self._stack(results)
 
     def map_shards(self, name: str, compute: Callable[["Shard", int], Part], depends_on: object = None) -> list[Part]:
         """Run `compute` on each shard, and note which utterances were skipped. Shards depend on the data alone."""
@@ -116,29 +168,29 @@ class Speech:
         def run(index: int) -> Part:
             shard = Shard(self, shards[index])
             part = compute(shard, index)
+            part["contents"] = np.array(shard.contents, np.uint64)
             return part | {"seconds": np.array(shard.seconds), "skipped": np.array(shard.skipped, str).reshape(-1, 2)}
 
         parts = self.runner.phase(name, len(shards), run, (depends_on, self.skip_bad))
         self.skipped = {str(key): str(why) for part in parts for key, why in part["skipped"]}
         self.keys = [key for key in self.listed if key not in self.skipped]
-        self.seconds = np.concatenate([part["seconds"] for part in parts])
+        self.seconds, self.contents = (
+            np.concatenate([part[kind] for part in parts]) for kind in ("seconds", "contents")
+        )
         if not self.keys:
             raise self._unreadable(*next(iter(self.skipped.items())))
         return parts
 
-    def _stack(self, shard: "Shard", reducer: Reducer, finish: Finisher | None = None) -> Part:
-        keys, results = [], []
-        for key, result in shard.apply(reducer):
-            keys.append(key)
-            results.append(result if result.ndim == 2 else result[None])
-            if results[-1].shape[1] != results[0].shape[1]:
-                raise self._mixed_sizes(keys[0], key)
-        rows = np.concatenate(results) if results else np.zeros((0, 0))
-        rows = finish(rows) if finish and results else rows
-        return {"rows": rows, "lengths": np.array([len(result) for result in results], np.int64)}
+    def _stack(self, results: dict[str, Array], finish: Finisher | None = None) -> Ragged:
+        matrices = [result if result.ndim == 2 else result[None] for result in results.values()]
+        for key, matrix in zip(results, matrices, strict=True):
+            if matrix.shape[1] != matrices[0].shape[1]:
+                raise self._mixed_sizes(next(iter(results)), key)
+        rows = np.concatenate(matrices) if matrices else np.zeros((0, 0))
+        return Ragged.of(finish(rows) if finish and matrices else rows, [len(matrix) for matrix in matrices])
 
     def _unreadable(self, key: str, why: str) -> InputError:
-        return InputError(f"{self.origin}: no utterance could be read; the first, {key}: {why}")
+        return NothingReadable(f"{self.origin}: no utterance could be read; the first, {key}: {why}")
 
     def _mixed_sizes(self, first: str, second: str) -> InputError:
         return InputError(f"{self.origin}: {first} and {second} differ in dimension; compute all entries the same way")
@@ -150,9 +202,10 @@ class Shard:
     def __init__(self, speech: Speech, indices: Iterable[int]) -> None:
         self._speech, self._indices = speech, indices
         self.seconds: list[float] = []
+        self.contents: list[int] = []
         self.skipped: list[tuple[str, str]] = []
 
-    def apply(self, reducer: Reducer) -> Iterator[tuple[str, Array]]:
+    def apply(self, reducer: Callable[[Clip], Result]) -> Iterator[tuple[str, Result]]:
         for clip in self._speech.clips(self._indices):
             try:
                 result = reducer(clip)
@@ -162,6 +215,7 @@ class Shard:
                 self.skipped.append((clip.key, str(error)))
             else:
                 self.seconds.append(clip.seconds)
+                self.contents.append(clip.content)
                 yield clip.key, result
 
 
@@ -190,11 +244,28 @@ class _FileClip(Clip):
             raise self._open[1]
         return self._open[1]
 
-    def audio(self) -> tuple[Array, float]:
+    def _read_audio(self) -> tuple[Array, float]:
         segment, recording = self._corpus.segments[self.key], self.recording()
         samples = recording.read(*recording.span(segment.start, segment.end), segment.channel)
         self.seconds = len(samples) / recording.rate
+        self.content = self.content or _content_of(samples[::_CONTENT_STEP], len(samples))
         return samples, recording.rate
+
+    def skim(self) -> Array:
+        if self._corpus.audio:
+            segment, recording = self._corpus.segments[self.key], self.recording()
+            first, last = recording.span(segment.start, segment.end)
+            spans = blocks(last - first, _CONTENT_STEP << 20)  # a recording may last for days
+            some = [
+                recording.read(first + s.start, first + s.stop, segment.channel)[::_CONTENT_STEP].copy() for s in spans
+            ]
+            self.seconds = (last - first) / recording.rate
+            self.content = _content_of(np.concatenate([np.zeros(0, np.float32), *some]), last - first)
+        elif self._corpus.vectors:
+            self.vector()
+        else:
+            self.stored_frames()
+        return np.zeros(1, bool)
 
     def stored_frames(self) -> Array | None:
         feats, vad = self._corpus.feats, self._corpus.vad
@@ -217,7 +288,10 @@ class _FileClip(Clip):
 
     def _entry(self, table: Table, ndim: int) -> Array:
         entry = table.entries[self.key]
-        return checked(self._readers[table].read(entry), ndim, table.name if table.spooled else entry)
+        values, name = self._readers[table].read(entry), table.name if table.spooled else entry
+        values = checked_vector(values, name) if table is self._corpus.vectors else checked(values, ndim, name)
+        self.content = self.content or _content_of(values[::_CONTENT_STEP] if ndim == 2 else values, len(values))
+        return values
 
 
 class CorpusSpeech(Speech):
@@ -231,7 +305,7 @@ class CorpusSpeech(Speech):
         clip = _FileClip(self.corpus)
         try:
             for index in indices:
-                clip.key, clip.seconds = self.listed[index], np.nan
+                clip.key, clip.seconds, clip.content = self.listed[index], np.nan, 0
                 yield clip
         finally:
             clip.close()
@@ -241,7 +315,7 @@ class _ArrayClip(Clip):
     def __init__(self, speech: "ArraySpeech", index: int) -> None:
         self._speech, self._index, self.key = speech, index, str(index)
 
-    def audio(self) -> tuple[Array, float]:
+    def _read_audio(self) -> tuple[Array, float]:
         samples = checked(np.asarray(self._speech.utterances[self._index]), 1, "samples")
         self.seconds = len(samples) / self._speech.rate
         scale = 32768 / (np.iinfo(samples.dtype).max + 1) if samples.dtype.kind == "i" else 32768
@@ -253,7 +327,12 @@ class _ArrayClip(Clip):
         return checked(np.asarray(self._speech.utterances[self._index]), 2, "frames")
 
     def vector(self) -> Array:
-        return checked(np.asarray(self._speech.vectors[self._index]), 1, "vectors")
+        return checked_vector(np.asarray(self._speech.vectors[self._index]), "vectors")
+
+
+def _by_row(values: Any) -> Any:
+    """Indexing a DataFrame gives a column, and a Series goes by label."""
+    return np.asarray(values) if hasattr(values, "__array__") else values
 
 
 class ArraySpeech(Speech):
@@ -264,6 +343,7 @@ class ArraySpeech(Speech):
     def __init__(
         self, utterances: Sequence[Array], vectors: Sequence[Array], rate: float | None, runner: Runner
     ) -> None:
+        utterances, vectors = _by_row(utterances), _by_row(vectors)
         count = max(len(utterances), len(vectors))
         if not count or {len(utterances), len(vectors)} - {0, count}:
             raise InputError("give at least one utterance, and as many vectors as utterances if there are both")
@@ -275,4 +355,4 @@ class ArraySpeech(Speech):
         self.has_vectors = bool(len(vectors))
 
     def clips(self, indices: Iterable[int]) -> Iterator[Clip]:
-        return (_ArrayClip(self, index) for index in indices)
+        return (_ArrayClip(self, int(self.listed[index])) for index in indices)

@@ -53,7 +53,7 @@ def _program_digest() -> str:
     """Stands in for a format version: parts are never read by other code than wrote them."""
     result = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.*")):
-        if path.suffix in (".py", ".npz"):
+        if path.suffix in (".py", ".npz", ".onnx"):
             result.update(path.read_bytes())
     return result.hexdigest()
 

@@ -65,6 +65,11 @@ fi
 out=${!#}
 
 run_step() {
+  # Job nodes often have no network, so a published model is fetched here.
+  local option
+  for option in ${options[@]+"${options[@]}"}; do
+    [[ $option != --onnx=* ]] || "${uoclust[@]}" fetch -- "${option#*=}" >/dev/null || return
+  done
   fan_out "$out/log" "${uoclust[@]}" "$command" ${options[@]+"${options[@]}"} "$@"
 }
 

@@ -108,8 +108,8 @@ def test_tiny_and_degenerate_inputs(signals):
     assert labels(signals[:2]) == [0, 0]
     assert labels([signals[0], signals[-1]]) == [0, 1]
     assert labels(signals[:1] * 5) == [0] * 5
-    assert labels([np.zeros(16000)] * 3) == [0] * 3
-    assert labels([*signals, np.zeros(16000), np.zeros(32000)]) == [0] * 4 + [1] * 4 + [2] * 4 + [3] * 2
+    assert labels([np.zeros(16000)] * 3) == [-1] * 3
+    assert labels([*signals, np.zeros(16000), np.zeros(32000)]) == [0] * 4 + [1] * 4 + [2] * 4 + [-1] * 2
     assert len(labels([signal[:4800] for signal in signals] + [signals[0][:10]])) == 13
     assert SpeakerClustering().fit_predict(vectors=np.ones((12, 40))).tolist() == [0] * 12
     assert SpeakerClustering().fit_predict([np.zeros((30, 3))] * 3).tolist() == [0] * 3
@@ -126,11 +126,11 @@ def test_mixed_rates_and_levels(real, uoclust, tmp_path):
     assert scored(directory / "ref_utt2spk", tmp_path / "out").k > 0.9
 
 
-# The shipped background has heard these speakers, so the audio rows guard against faults and measure nothing.
+# The shipped background has heard these speakers, so the row with both guards against faults and measures nothing.
 @pytest.mark.parametrize(
     ("name", "options", "least"),
     [
-        ("ocean-24x8", [], 0.97),
+        ("ocean-24x8", [], 0.95),
         ("edge-1x30", [], 1),
         ("ocean-24x8", ["ge2e.scp", "audio"], 0.97),
         ("ocean-24x8", ["ge2e.scp", "vectors"], 0.899),

@@ -14,6 +14,7 @@ from uoclust.errors import InputError
 from uoclust.io.audio import Recording, Source
 from uoclust.io.corpus import read_corpus
 from uoclust.io.tables import read_table, write_table
+from uoclust.io.wav_scp import parse_pipe
 
 TONE = (np.sin(np.arange(48_000) * 0.2) * 8000).astype(np.int16)
 
@@ -95,9 +96,9 @@ def test_segments_are_cut_as_kaldi_cuts_them(kaldi, uoclust, tmp_path, monkeypat
     for key, theirs in read_all("theirs.ark").items():
         np.testing.assert_allclose(ours.pop(key), theirs, atol=1e-3)
     assert not ours
-    for end in (3.6, 1e308):
+    for end, cause in ((3.6, "past the end"), (1e308, "give them in seconds")):
         (tmp_path / "segments").write_text(f"late r 2 {end}\n")
-        uoclust("features", ".", "out", error=["late", "past the end"])
+        uoclust("features", ".", "out", error=["late", cause])
 
 
 def test_a_folder_as_people_keep_one(voices, uoclust, tmp_path, monkeypatch):
@@ -133,14 +134,14 @@ def test_two_sided_calls(voices, uoclust, tmp_path):
         sides = [soundfile.read(voices / f"v{voice}-{take}.wav")[0][:40_000] for voice in (0, 2)]
         soundfile.write(path := tmp_path / f"calls/c{take}.wav", np.column_stack(sides), 16000)
     np.testing.assert_allclose(samples_of(path), (samples_of(path, 0) + samples_of(path, 1)) / 2)
-    command = ["cluster", tmp_path / "calls", tmp_path / "out", "--method", "dpmm", "--channel"]
+    command = ["cluster", tmp_path / "calls", tmp_path / "out", "--channel"]
     uoclust(*command, 2, error="no channel 2")
     uoclust(*command, 1)
     assert summary(tmp_path / "out")["counts"] == {"utterances": 3, "speakers": 1}
     uoclust(*command, "each")
     assert scored({f"c{take}-ch{side}": side for take in range(3) for side in (0, 1)}, tmp_path / "out").k == 1
     uoclust("relabel", tmp_path / "calls", tmp_path / "out", tmp_path / "data")
-    assert read_table(tmp_path / "data/segments")["spk0002-c1-ch1"] == "c1-ch1 0 -1 1"
+    assert parse_pipe(read_table(tmp_path / "data/wav.scp")["spk0002-c1-ch1"]) == (str(tmp_path / "calls/c1.wav"), 1)
 
 
 def test_channels_of_opposite_polarity_do_not_cancel(tmp_path):

@@ -1,6 +1,6 @@
 from support import ROOT, scored, shell
 
-from uoclust.voice.background import SHIPPED
+from uoclust.encoders.background import SHIPPED
 
 
 def test_the_shipped_model_is_small():

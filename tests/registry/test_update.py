@@ -75,7 +75,8 @@ def test_a_growing_folder(voices, uoclust, tmp_path):
         shutil.copy(path, folder)
     uoclust("cluster", folder, old := tmp_path / "old")
     uoclust("update", old, folder, tmp_path / "out", error="nothing to add")
-    uoclust("update", old, voices, tmp_path / "out", error="from another directory")
+    shutil.copy(paths[-1], (other := tmp_path / "other").mkdir() or other / paths[0].name)
+    uoclust("update", old, other, tmp_path / "out", error="from another directory")
     for path in paths[6:]:
         shutil.copy(path, folder)
     uoclust("update", old, folder, out := tmp_path / "out")
@@ -95,7 +96,7 @@ def test_other_kinds_of_input_and_damaged_models_are_refused(voices, uoclust, tm
     uoclust("cluster", tmp_path / "f6", tmp_path / "of_feats")
     uoclust("update", tmp_path / "of_feats", tmp_path / "f7", out, "--identify", error="7 dimensions")
     arrays = dict(np.load(old / "model.npz"))
-    for changed, message in (({"format": np.array(2)}, "upgrade uoclust"), ({"table": np.array([print])}, "damaged")):
+    for changed, message in (({"format": np.array(3)}, "upgrade uoclust"), ({"table": np.array([print])}, "damaged")):
         np.savez(old / "model.npz", **arrays | changed)
         uoclust("update", old, data, out, *options, error=message)
     (old / "model.npz").write_bytes((old / "model.npz").read_bytes()[:999])

@@ -74,7 +74,10 @@ class Space:
             if f"site{n}" in arrays
         ]
         return cls(
-            Layout(*arrays["layout"].tolist()), scales, float(arrays["log_concentration"]), float(arrays["adoption"])
+            Layout._make(arrays["layout"].tolist()),
+            scales,
+            float(arrays["log_concentration"]),
+            float(arrays["adoption"]),
         )
 
 

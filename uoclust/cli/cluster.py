@@ -12,13 +12,14 @@ from uoclust.cli import inputs
 from uoclust.cli.method_arguments import add_method_arguments, method_options
 from uoclust.errors import InputError, some, warn
 from uoclust.io.destination import RESULT
+from uoclust.io.rttm import NO_SPEECH
 from uoclust.io.summary import origin_of, write_summary
 from uoclust.io.tables import read_utt2spk
 from uoclust.methods import METHODS
 from uoclust.naming import known_names
+from uoclust.registry import marks
 from uoclust.registry.model import Batch, Registry
 from uoclust.registry.writing import write_registry
-from uoclust.roster import Roster
 from uoclust.speech import CorpusSpeech
 
 LONG_SECONDS = 60
@@ -41,8 +42,9 @@ def run(arguments: argparse.Namespace) -> None:
     known = read_utt2spk(arguments.known) if arguments.known else {}
     if strangers := known.keys() - corpus.segments.keys() - corpus.skipped.keys():
         raise InputError(f"{arguments.known} names {some(strangers)}, which {arguments.input} lacks; check the ids")
+    known = {key: name for key, name in known.items() if name != NO_SPEECH}  # as an earlier utt2spk may say
 
-    stats_dir = arguments.stats_dir
+    stats_dir, stamps = arguments.stats_dir, marks.stamps_of(corpus)
     reading = inputs.new_work(arguments, stats_dir or out / ".work", corpus.fingerprint, keep=bool(stats_dir))
     inference = inputs.new_work(
         arguments, out / ".work", lambda: (reading.key, options, options.files(), sorted(known.items()))
@@ -53,14 +55,15 @@ def run(arguments: argparse.Namespace) -> None:
         summarised = time.perf_counter()
         result = method.cluster(summary, speech.keys, options, inference, known)
         clustered = time.perf_counter()
-        names, roster = known_names(result.labels, speech.keys, known), Roster.of_speech(speech)
+        names, roster = known_names(result.labels, speech.keys, known), marks.marked(speech, stamps)
         with destination.publishing() as scratch:
             if result.fit:
-                batch = Batch(roster, np.arange(len(speech.keys)), summary, origin)
-                registry = Registry.first(batch, result, names, np.array([key in known for key in speech.keys]), False)
+                (points, item_of), by_item = result.fit
+                pinned = np.bincount(item_of + 1, [key in known for key in speech.keys])[1:] > 0
+                registry = Registry.first(Batch(roster, item_of, points, origin), by_item, names, pinned, False)
                 write_registry(scratch, registry, arguments.rttm_channel, corpus)
             else:
-                outputs.write_labels(scratch, roster, result.labels, names, None, arguments.rttm_channel)
+                outputs.write_labels(scratch, roster, result.labels, names, result.confidence, arguments.rttm_channel)
                 outputs.write_file_map(scratch, corpus, {})
             outputs.write_inference(scratch, result)
             write_summary(
@@ -69,7 +72,8 @@ def run(arguments: argparse.Namespace) -> None:
                 method=arguments.method,
                 options=asdict(options),
                 seed=options.seed,
-                counts={"utterances": len(speech.keys), "speakers": len(names)},
+                counts={"utterances": len(speech.keys), "speakers": len(names)}
+                | inputs.no_speech(roster.keys, result.labels),
                 objective=result.objective,
                 seconds={"reading": summarised - started, "clustering": clustered - summarised},
                 skipped=inputs.skipped_summary(speech),

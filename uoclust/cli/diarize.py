@@ -5,7 +5,7 @@ Speech is found by its level, unless INPUT has a segments file. Overlapping spee
 
 import argparse
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from uoclust.io.tables import read_table
 from uoclust.models import auto
 from uoclust.naming import fill_names
 from uoclust.options import AutoOptions, flag
+from uoclust.registry import marks
 from uoclust.registry.model import Registry
 from uoclust.registry.writing import write_registry
 from uoclust.speech import CorpusSpeech
@@ -40,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--link", action="store_true", help="name speakers across recordings, and store a model for update"
     )
-    parser.add_argument("--onnx", type=Path, help="an ONNX speaker model, to use its vectors of the audio")
+    parser.add_argument("--onnx", type=Path, help="use the vectors of a network: campplus, or an ONNX file")
     parser.add_argument("--background", type=Path, help="a model from egs/background, in place of the one shipped")
     parser.add_argument("--seed", type=int, default=AutoOptions.seed, help="(default: %(default)s)")
     inputs.add_rttm_argument(parser)
@@ -70,10 +71,12 @@ def run(arguments: argparse.Namespace) -> None:
     work = inputs.new_work(arguments, out / ".work", lambda: (corpus.fingerprint(), options, options.files(), counts))
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
     with inputs.doing_share(work):
+        contents = marks.survey(corpus, True, work, set()) if arguments.link else {}
         found, linked = diarize_recordings(speech, options, counts), None
         if arguments.link:
-            batch = found.batch(origin)
-            linked = auto.cluster(batch.points, AutoOptions(seed=options.seed), work)
+            batch = found.batch(origin | {"bounds": {name: getattr(options, name) for name in _COUNTS}})
+            batch = replace(batch, roster=marks.with_recordings_marks(batch.roster, contents))
+            linked = auto.cluster_points(batch.points, AutoOptions(seed=options.seed), work)
         names = fill_names(len(linked.fit.table if linked else found.points.rows), {})
         with destination.publishing() as scratch:
             if linked:

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from uoclust.arrays import Array
 from uoclust.cli.values import channel_choice, positive, token
 from uoclust.errors import InputError, some, warn
 from uoclust.io import folder
 from uoclust.io.corpus import Corpus, read_corpus
 from uoclust.io.destination import Destination, Layout
+from uoclust.io.rttm import NO_SPEECH
 from uoclust.io.wav_scp import bypass_pipes
 from uoclust.speech import CorpusSpeech
 from uoclust.work import Share, Stop, Work
@@ -39,8 +41,8 @@ def add_input_arguments(parser: argparse.ArgumentParser, sources: tuple[str, ...
             "--channel",
             type=channel_choice,
             default="mix",
-            help="'mix' the channels down (default, except with a Kaldi config), pick one by its number from 0, "
-            "or treat 'each' as a recording",
+            help="'mix' the channels down (default, except with a Kaldi config or a stored model), pick one by its "
+            "number from 0, or treat 'each' as a recording",
         )
     group.add_argument("--skip-bad", action="store_true", help="list unreadable utterances in summary.json and go on")
     add_job_arguments(parser)
@@ -122,3 +124,11 @@ def skipped_summary(speech: CorpusSpeech) -> dict[str, dict[str, str]]:
     if notable := [name for name, why in files.items() if why != "not audio"]:
         warn(f"left out all or part of {some(notable, 3)}; summary.json says why")
     return {"utterances": utterances, "files": files}
+
+
+def no_speech(keys: list[str], labels: Array) -> dict[str, int]:
+    """For a summary's counts, the utterances with the label -1, if there are any. The user is told too."""
+    if not (silent := [keys[index] for index in (labels < 0).nonzero()[0]]):
+        return {}
+    warn(f"found no speech in {len(silent)} of the utterances ({some(silent, 3)}); their speaker is '{NO_SPEECH}'")
+    return {NO_SPEECH: len(silent)}

@@ -1,7 +1,9 @@
 """Make a Kaldi data directory with the speakers that were found. Ids gain their speaker; utt2orig leads back."""
 
 import argparse
+import os
 from pathlib import Path
+from typing import Any
 
 from uoclust.cli import inputs
 from uoclust.datadirs.audio_tables import cut_into_turns, for_kaldi, tables_of
@@ -21,17 +23,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_job_arguments(parser)
 
 
+def _origin_of(result: Path, directory: Path) -> dict[str, Any]:
+    """How the result last read `directory` or, if that has moved, its last input."""
+    if not (result / "summary.json").exists():
+        return {"channel": "mix", "path": ""}
+    summary = read_summary(result)
+    here = [origin for origin in summary.get("inputs", ()) if origin["path"] == os.path.abspath(directory)]
+    return here[-1] if here else summary["input"]
+
+
+def _as_in_input(table: dict[str, str], ids: dict[str, str]) -> dict[str, str]:
+    """`ids` are those of INPUT that `update` stored under others. What it stored earlier as those is not in INPUT."""
+    kept = {key: table[key] for key in table.keys() - ids.keys() - set(ids.values())}
+    return kept | {name: table[stored] for name, stored in ids.items() if stored in table}
+
+
 def run(arguments: argparse.Namespace) -> None:
     directory, result, out = arguments.input, arguments.result, arguments.out
     destination = inputs.destination(arguments, DATA_DIRECTORY)
     speakers = read_utt2spk(result / "utt2spk")
-    origin = read_summary(result)["input"] if (result / "summary.json").exists() else {"channel": "mix", "path": ""}
+    origin = _origin_of(result, directory)
     if origin["channel"] == "mix" and any((directory / name).exists() for name in DATA_DIRECTORY_TABLES):
         data = DataDirectory.read(directory)
     else:
         data = tables_of(read_corpus(directory, "audio", channel=origin["channel"]))
+    ids = origin.get("ids", {}) if origin["path"] == os.path.abspath(directory) else {}
     if (result / "segments").exists():  # diarization made its own utterances
-        data = cut_into_turns(data, read_segments(result / "segments"))
+        turns = read_segments(result / "segments")
+        here = _as_in_input({turn.recording: turn.recording for turn in turns.values()}, ids)
+        name_of = {stored: name for name, stored in here.items()}
+        turns = {key: t._replace(recording=name_of[t.recording]) for key, t in turns.items() if t.recording in name_of}
+        data = cut_into_turns(data, turns)
+    else:
+        speakers = _as_in_input(speakers, ids)
     common = {key: speaker for key, speaker in speakers.items() if key in data.utt2spk}
     if not common:
         raise InputError(f"{result / 'utt2spk'} has none of the utterances of {directory}; give the INPUT of that run")

@@ -10,6 +10,7 @@ from uoclust.arrays import Array
 from uoclust.cli import inputs
 from uoclust.errors import InputError, some, warn
 from uoclust.io.destination import ADDITION
+from uoclust.io.rttm import NO_SPEECH
 from uoclust.io.tables import read_utt2spk
 from uoclust.roster import Roster
 from uoclust.speech import Clip, CorpusSpeech
@@ -46,4 +47,4 @@ def run(arguments: argparse.Namespace) -> None:
             outputs.write_turns(scratch, Roster.of_speech(speech), names, arguments.rttm_channel)
         if left_out := missing | speech.skipped.keys():
             warn(f"no line for {some(left_out)}")
-        print(f"{len(speech.keys)} turns: {arguments.out / 'rttm'}")
+        print(f"{len(names) - names.count(NO_SPEECH)} turns: {arguments.out / 'rttm'}")

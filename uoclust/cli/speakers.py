@@ -1,12 +1,13 @@
 """Rename, merge or forget speakers of a stored result, in the order given. Later updates respect the corrections."""
 
 import argparse
+import shutil
 from pathlib import Path
 from typing import Any
 
 from uoclust.cli import inputs
 from uoclust.cli.values import token
-from uoclust.errors import InputError
+from uoclust.errors import InputError, some
 from uoclust.io.destination import RESULT
 from uoclust.io.summary import write_summary
 from uoclust.io.tables import write_lines
@@ -38,13 +39,23 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("nothing to do: give --rename, --merge or --forget")
     registry = Registry.load(arguments.old)
     destination = inputs.destination(arguments, RESULT)
+    forgets = any(edit[0] == "forget" for edit in arguments.edits)
+    if forgets and (kept := destination.lasting()):
+        raise InputError(f"{arguments.out} would keep {some(kept)}, which may name whom you forget; choose another OUT")
     for name, *operands in arguments.edits:
         registry = getattr(editing, name)(registry, *operands)
     counts = {"utterances": len(registry.item_of), "speakers": len(registry.names)}
     with destination.publishing() as scratch:
         write_registry(scratch, registry, arguments.rttm_channel, None, arguments.old)
-        write_lines(scratch / "changes", map(" ".join, arguments.edits))
+        write_lines(scratch / "changes", editing.changes(arguments.edits))
         write_summary(
-            scratch, registry.origins[-1], method="speakers", previous=arguments.old.absolute(), counts=counts
+            scratch,
+            registry.origins[-1],
+            method="speakers",
+            previous=arguments.old.absolute(),
+            inputs=registry.origins,
+            counts=counts,
         )
+    if forgets and (arguments.out / ".work").exists():
+        shutil.rmtree(arguments.out / ".work")  # a killed run leaves embeddings there
     print(f"{counts['speakers']} speakers in {counts['utterances']} utterances: {arguments.out}")

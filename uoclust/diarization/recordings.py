@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uoclust.arrays import Array, Part, blocks, first_seen_order
+from uoclust.auto.points import Encoding, Points, choose_encoding
 from uoclust.diarization import detection, timeline
 from uoclust.diarization.speakers import Speakers
 from uoclust.diarization.units import UNIT_FRAMES, AudioUnits, Units, VectorUnits
+from uoclust.encoders import SpeakerNetwork
+from uoclust.encoders.background import LogMel
+from uoclust.encoders.streams import normalised
 from uoclust.errors import InputError, some, warn
 from uoclust.io.audio import Recording, resample
 from uoclust.models.ubm import evenly_spaced
@@ -17,9 +21,6 @@ from uoclust.options import AutoOptions
 from uoclust.registry.model import Batch
 from uoclust.roster import Roster
 from uoclust.speech import CorpusSpeech, Shard
-from uoclust.voice.background import LogMel
-from uoclust.voice.neural import Network
-from uoclust.voice.points import Encoder, Points, choose_encoder, normalised
 
 MAX_HOURS = 48
 _BLOCK_SECONDS = 30
@@ -34,7 +35,7 @@ class Diarization(NamedTuple):
 
     def batch(self, origin: dict[str, Any]) -> Batch:
         if not len(self.voices):
-            raise InputError(f"{origin['path']}: {_NO_SPEECH} in any recording")
+            raise InputError(f"{origin['path']}: {_NO_SPEECH} in any recording that is not stored yet")
         return Batch(self.roster, self.voices, self.points, origin)
 
 
@@ -44,12 +45,14 @@ def _check_length(seconds: float) -> None:
 
 
 class _Diarizer:
-    def __init__(self, speech: CorpusSpeech, options: AutoOptions, encoder: Encoder, network: Network | None) -> None:
-        self.speech, self.corpus, self.options, self.encoder, self.network = (
+    def __init__(
+        self, speech: CorpusSpeech, options: AutoOptions, encoding: Encoding, network: SpeakerNetwork | None
+    ) -> None:
+        self.speech, self.corpus, self.options, self.encoding, self.network = (
             speech,
             speech.corpus,
             options,
-            encoder,
+            encoding,
             network,
         )
         self.front_end = None if speech.has_vectors else LogMel()
@@ -74,6 +77,20 @@ class _Diarizer:
             self.speech.runner.tick(done, 2 * len(pieces))
         return result
 
+    def _embed(self, recording: Recording, channel: int | None, times: Array) -> Array:
+        """A vector for each window, from one pass of the network over each block of the audio."""
+        lock = threading.Lock()
+
+        def compute(some: Array) -> Array:
+            assert self.network
+            first, last = (min(round(time * recording.rate), recording.length) for time in (some.min(), some.max()))
+            with lock:
+                samples = recording.read(first, last, channel)
+            return self.network.stretches(resample(samples, recording.rate, 16000), some - some.min())
+
+        groups = np.split(times, np.flatnonzero(np.diff(times[:, 0] // _BLOCK_SECONDS)) + 1)
+        return np.concatenate(list(self.speech.runner.each(compute, groups)))
+
     def _from_audio(self, indices: list[int]) -> Units | None:
         segments = [self.corpus.segments[self.speech.listed[index]] for index in indices]
         name, channel = segments[0].recording, segments[0].channel
@@ -84,20 +101,18 @@ class _Diarizer:
                 np.array([recording.span(each.start, each.end) for each in segments]) * 100 / recording.rate
             )
             mel = self._frames(recording, channel, self.front_end)
-            fbank = self._frames(recording, channel, self.network.front_end) if self.network else None
-        if self.corpus.is_segmented:
-            spans = timeline.covered(given.astype(int).clip(0, len(mel)))
-        else:
-            power = [detection.frame_power(mel[block].astype(np.float32)) for block in blocks(len(mel), 4096)]
-            spans = detection.find_speech(np.concatenate(power))
-        if not len(spans):
-            return None
-        if self.network and fbank is not None:
-            windows, embed = timeline.windows(spans, 150, 75), self.network.embed
-            vectors = self.speech.runner.each(lambda span: embed(fbank[span[0] : span[1]].astype(np.float32)), windows)
-            return _vector_units(windows, normalised(np.array(list(vectors))))
-        assert self.encoder.background
-        units = AudioUnits(timeline.divided(spans, UNIT_FRAMES), mel, self.encoder.background, self.speech.runner)
+            if self.corpus.is_segmented:
+                spans = timeline.covered(given.astype(int).clip(0, len(mel)))
+            else:
+                power = [detection.frame_power(mel[block].astype(np.float32)) for block in blocks(len(mel), 4096)]
+                spans = detection.find_speech(np.concatenate(power))
+            if not len(spans):
+                return None
+            if self.network:
+                windows = timeline.windows(spans, 150, 75)
+                return _vector_units(windows, normalised(self._embed(recording, channel, windows / 100)))
+        assert self.encoding.background
+        units = AudioUnits(timeline.divided(spans, UNIT_FRAMES), mel, self.encoding.background, self.speech.runner)
         units.follows_pause |= np.isin(units.spans[:, 0], spans[:, 0])
         return units
 
@@ -138,18 +153,20 @@ def _vector_units(spans: Array, vectors: Array) -> Units:
     return VectorUnits(spans[order][frames > 0], frames[frames > 0], vectors[order][frames > 0])
 
 
-def _encoder(speech: CorpusSpeech, options: AutoOptions, earlier: Encoder | None) -> tuple[Encoder, Network | None]:
+def _encoding(
+    speech: CorpusSpeech, options: AutoOptions, earlier: Encoding | None
+) -> tuple[Encoding, SpeakerNetwork | None]:
     if not (speech.has_audio or speech.has_vectors):
         raise InputError(f"{speech.origin} has no audio; diarization needs a wav.scp, a folder of audio, or --vectors")
-    return choose_encoder(speech, options, earlier, by_recording=True)
+    return choose_encoding(speech, options, earlier, by_recording=True)
 
 
 def diarize_recordings(
-    speech: CorpusSpeech, options: AutoOptions, counts: Mapping[str, int] | None = None, earlier: Encoder | None = None
+    speech: CorpusSpeech, options: AutoOptions, counts: Mapping[str, int] | None = None, earlier: Encoding | None = None
 ) -> Diarization:
     """`counts` gives some recordings' numbers of speakers; the others have the bounds in `options`."""
-    encoder, network = _encoder(speech, options, earlier)
-    diarizer, members = _Diarizer(speech, options, encoder, network), dict[tuple[str, int | None], list[int]]()
+    encoding, network = _encoding(speech, options, earlier)
+    diarizer, members = _Diarizer(speech, options, encoding, network), dict[tuple[str, int | None], list[int]]()
     for index, segment in enumerate(speech.corpus.segments.values()):
         members.setdefault((segment.recording, segment.channel), []).append(index)
     tracks, counts = list(members), counts or {}
@@ -176,11 +193,11 @@ def diarize_recordings(
         "recordings", len(shards), compute, (bounds, speech.skip_bad, speech.corpus.is_segmented)
     )
     speech.skipped = {str(key): str(why) for part in parts for key, why in part["skipped"]}
-    return _assembled(tracks, bounds, {name: values for part in parts for name, values in part.items()}, encoder)
+    return _assembled(tracks, bounds, {name: values for part in parts for name, values in part.items()}, encoding)
 
 
 def _assembled(
-    tracks: list[tuple[str, int | None]], bounds: list[tuple[int, float]], found: Part, encoder: Encoder
+    tracks: list[tuple[str, int | None]], bounds: list[tuple[int, float]], found: Part, encoding: Encoding
 ) -> Diarization:
     keys, recordings, rows, points, short, voices = [], [], [np.zeros((0, 3), int)], [], [], 0
     for track, (name, channel) in enumerate(tracks):
@@ -202,5 +219,7 @@ def _assembled(
         raise InputError("the recordings' vectors differ in dimension; compute them all the same way")
     turns, rows_of_points = np.concatenate(rows), np.concatenate(points or [np.zeros((0, 0))])
     return Diarization(
-        Roster(keys, recordings, turns[:, :2] / 100), turns[:, 2], Points(rows_of_points, encoder, pooled=True)
+        Roster.unmarked(keys, recordings, turns[:, :2] / 100),
+        turns[:, 2],
+        Points(rows_of_points, encoding, pooled=True),
     )

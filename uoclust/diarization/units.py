@@ -11,9 +11,9 @@ import numpy as np
 
 from uoclust.arrays import Array, blocks, unit
 from uoclust.auto.streams import Vectors
+from uoclust.encoders.background import RELEVANCE, Background
 from uoclust.grouping import add_by_label
 from uoclust.runner import Runner
-from uoclust.voice.background import RELEVANCE, Background
 
 UNIT_FRAMES = 25
 

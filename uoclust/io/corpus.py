@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,6 +35,22 @@ class Corpus:
     skipped: dict[str, str] = field(default_factory=dict)
     skipped_files: dict[str, str] = field(default_factory=dict)
 
+    def rename(self, ids: Mapping[str, str], by_recording: bool) -> None:
+        """Give recordings other ids; or utterances, and with them each recording whose utterances all get one."""
+        names = dict(ids)
+        if not by_recording and self.is_segmented:
+            kept = {segment.recording for key, segment in self.segments.items() if key not in ids}
+            changed = ((key, each.recording) for key, each in self.segments.items() if each.recording not in kept)
+            names = {name: f"{name}-{ids[key].rpartition('-')[2]}" for key, name in changed}
+        self.audio = {names.get(name, name): source for name, source in self.audio.items()}
+        for key, segment in self.segments.items() if names else ():
+            self.segments[key] = segment._replace(recording=names.get(segment.recording, segment.recording))
+        if not by_recording and ids:
+            self.segments = {ids.get(key, key): segment for key, segment in self.segments.items()}
+            self.durations = {ids.get(key, key): seconds for key, seconds in self.durations.items()}
+            for table in filter(None, (self.feats, self.vad, self.vectors)):
+                table.entries = {ids.get(key, key): entry for key, entry in table.entries.items()}
+
     def fingerprint(self) -> str:
         """Changes when a table, or a file that one names, does."""
         entries = [entry for table in (self.feats, self.vad, self.vectors) if table for entry in table.identity()]
@@ -45,11 +61,18 @@ class Corpus:
         for texts in (entries, keys, self.segments, (f"{s[0]} {s[1]} {s[2]} {s[3]}" for s in self.segments.values())):
             result.update("\n".join(texts).encode("utf-8", "surrogateescape"))
         for place in sorted(places):
-            for path in _files_named(place):
-                with contextlib.suppress(OSError, ValueError):
-                    status = os.stat(path)
-                    result.update(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode())
+            result.update(ascii(file_states(place)).encode())
         return result.hexdigest()
+
+
+def file_states(place: str) -> list[tuple[int, int, int]]:
+    """The size, and the times of modification and of change, of a file or of each that a command names."""
+    states = []
+    for path in _files_named(place):
+        with contextlib.suppress(OSError, ValueError):
+            status = os.stat(path)
+            states.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return states
 
 
 def _files_named(place: str) -> Iterable[str]:

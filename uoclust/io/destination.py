@@ -134,6 +134,14 @@ class Destination:
             raise InputError(f"{directory} is a {some(kinds)}, which a {layout.kind} would spoil; choose another OUT")
         return record, outgoing
 
+    def _edited(self, record: dict[str, _Entry], names: Iterable[str]) -> list[str]:
+        return [name for name in names if name not in record or record[name].sha256 != _sha256(self.directory / name)]
+
+    def lasting(self) -> list[str]:
+        """What would be left of earlier outputs after a new one: edited files, which are backed up, and logs."""
+        folders = [name for name in (".backup", "log") if (self.directory / name).exists()]
+        return self._edited(*self._survey(())) + folders
+
     @contextmanager
     def publishing(self) -> Iterator[Path]:
         """A scratch folder whose files take the place of the earlier output together, once all are written."""
@@ -145,7 +153,7 @@ class Destination:
                     path.unlink()  # it is there already, whoever wrote it
             new = {path.name: _Entry(kind, _sha256(path)) for path in scratch.iterdir()}
             record, outgoing = self._survey(new)
-            if changed := [n for n in outgoing if n not in record or record[n].sha256 != _sha256(directory / n)]:
+            if changed := self._edited(record, outgoing):
                 warn(f"kept {some(changed)} in {back_up(directory, changed)}: they may hold work of yours")
             entries = {name: entry for name, entry in record.items() if name not in outgoing} | new
             if entries:

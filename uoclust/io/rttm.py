@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uoclust.errors import InputError
-from uoclust.io.tables import parse_number, read_lines, write_lines
+from uoclust.io.tables import MAX_SECONDS, parse_number, read_lines, write_lines
+
+NO_SPEECH = "nospeech"  # in utt2spk, the speaker of an utterance without speech, which has no turn
 
 
 class Turn(NamedTuple):
@@ -27,7 +29,6 @@ class Annotation(NamedTuple):
     channel: str = "1"
 
 
-MAX_SECONDS = 4e9  # room for Unix times, and still exact to a microsecond
 _ANNOTATIONS = {"A/P", "CB", "EDIT", "FILLER", "IP", "LEXEME", "NON-LEX", "NOSCORE", "SEGMENT", "SU"}
 _UNUSED_TYPES = {"NON-SPEECH", "NO_RT_METADATA", "SPKR-INFO"}
 _FORM = "'SPEAKER RECORDING CHANNEL ONSET DURATION <NA> <NA> NAME <NA> <NA>'"

@@ -15,6 +15,7 @@ def save(file: BinaryIO | Path, kind: str, version: int, arrays: Part) -> None:
 
 
 def load(path: Path, kind: str, version: int, names: tuple[str, ...] = ()) -> Part:
+    """Any format up to `version`; the array `format` says which it is."""
     try:
         with zipfile.ZipFile(path) as archive:
             arrays = {
@@ -23,10 +24,10 @@ def load(path: Path, kind: str, version: int, names: tuple[str, ...] = ()) -> Pa
             }
         if arrays["kind"] != kind:
             raise KeyError(kind)
-        if (found := int(arrays["format"])) == version:
+        if 1 <= (found := int(arrays["format"])) <= version:
             return {name: arrays[name] for name in names or arrays}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
-    except (zipfile.BadZipFile, KeyError, ValueError, EOFError):
+    except (zipfile.BadZipFile, KeyError, TypeError, ValueError, EOFError):
         raise InputError(f"{path} is damaged, or is not a uoclust {kind}") from None
-    raise InputError(f"{path} has format {found}, and this release reads {version}; upgrade uoclust")
+    raise InputError(f"{path} has format {found}, and this release reads up to {version}; upgrade uoclust")

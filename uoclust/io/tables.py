@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from uoclust.errors import InputError, refuse, some
 
+MAX_SECONDS = 4e9  # room for Unix times, and still exact to a microsecond
 _KEYED_BY = {
     "recording": r"wav\.scp|reco2\w+",
     "speaker": r"cmvn\.scp|spk2\w+|spk_\w+\.scp",
@@ -95,6 +96,8 @@ def parse_segment(fields: str, where: str) -> Segment:
     start, end = parse_number(first, where), parse_number(last, where)
     if start < 0 or (end <= start and end != -1):
         raise InputError(f"{where}: times {first} {last} must satisfy 0 <= start < end (or end = -1)")
+    if max(start, end) > MAX_SECONDS:
+        raise InputError(f"{where}: times {first} {last} pass {MAX_SECONDS:g}; give them in seconds")
     if channel and not channel[0].isdecimal():
         raise InputError(f"{where}: channel '{channel[0]}' must be a whole number, counted from 0")
     return Segment(recording, start, None if end == -1 else end, int(channel[0]) if channel else None)

@@ -1,17 +1,22 @@
 """The default method. Up to DENSE utterances are clustered together; more get a space from a sample, and shards."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from uoclust.arrays import Array, Part, first_seen_order
+from uoclust.arrays import Array, Part, by_utterance, first_seen_order
 from uoclust.auto.candidates import current
 from uoclust.auto.confidence import confidence, fit_of
+from uoclust.auto.points import Encoding, Points, choose_encoding, read_points
+from uoclust.auto.screening import Screening
 from uoclust.auto.search import restless
 from uoclust.auto.sharded import Sharded
 from uoclust.auto.space import Layout, Space, infer
 from uoclust.auto.table import in_first_seen_order
+from uoclust.encoders.network import Network
+from uoclust.encoders.pretrained import Pretrained
 from uoclust.engine.chain import Schedule, sample
 from uoclust.engine.partition import Partition
 from uoclust.engine.priors import PartitionPrior, chinese_restaurant
@@ -21,7 +26,6 @@ from uoclust.options import AutoOptions
 from uoclust.results import Clustering, Run
 from uoclust.runner import Runner
 from uoclust.speech import Speech
-from uoclust.voice.points import Points, read_points
 
 DENSE = 3000
 MAX_UTTERANCES = 10_000_000
@@ -37,10 +41,62 @@ class Fit(NamedTuple):
     sample: Array  # the utterances that the space was inferred from
 
 
-def summarise(speech: Speech, options: AutoOptions) -> Points:
+class Reading(NamedTuple):
+    """What the method keeps of each utterance."""
+
+    points: Points  # with a large network, the rows are the shipped one's until `items_of` replaces them
+    has_speech: Array
+    large: tuple[Speech, Pretrained] | None = None
+
+
+class Items(NamedTuple):
+    """What is clustered. An utterance is an item of its own, unless a large network had no need to hear it."""
+
+    points: Points
+    item_of: Array  # -1 for an utterance without speech
+
+
+def summarise(speech: Speech, options: AutoOptions, earlier: Encoding | None = None) -> Reading:
     if len(speech.keys) > MAX_UTTERANCES:
         raise InputError(f"one run takes at most {MAX_UTTERANCES:,} utterances; add the rest with `uoclust update`")
-    return read_points(speech, options)
+    encoding, network = choose_encoding(speech, options, earlier)
+    if isinstance(network, Pretrained) and not encoding.source:
+        return Reading(*read_points(speech, encoding, Network()), (speech, network))
+    return Reading(*read_points(speech, encoding, network))
+
+
+def items_of(reading: Reading, options: AutoOptions, runner: Runner, known: Array | None = None) -> Items:
+    """An utterance whose speaker is known has speech, whatever the detector says."""
+    points, is_known = reading.points, np.zeros(len(reading.has_speech), bool) if known is None else known >= 0
+    kept, item_of = np.flatnonzero(reading.has_speech | is_known), np.full(len(is_known), -1)
+    rows, item_of[kept] = points.rows if len(kept) == len(item_of) else points.rows[kept], np.arange(len(kept))
+
+    def labels_of(rows: Array) -> Array:
+        return cluster_points(points._replace(rows=rows), AutoOptions(seed=options.seed), Runner(runner.threads)).labels
+
+    if reading.large and len(kept):
+        (speech, network), vouched = reading.large, np.flatnonzero(is_known[kept])
+        screening = Screening(speech.among([speech.keys[index] for index in kept.tolist()]), rows, network)
+        rows, item_of[kept] = screening.items(
+            labels_of, runner, options.seed, vouched, options.bounds[0] + len(vouched)
+        )
+    return Items(points._replace(rows=rows), item_of)
+
+
+def cluster(reading: Reading, options: AutoOptions, runner: Runner, known: Array | None = None) -> Clustering:
+    """The result is by utterance. Its `fit` holds the items, and the result by item."""
+    points, item_of = items = items_of(reading, options, runner, known)
+    if not len(points.rows) and not (options.num_speakers or options.min_speakers):
+        return Clustering(item_of, confidence=np.zeros(len(item_of)), count_posterior={0: 1.0})
+    known_items = np.full(len(points.rows), -1)
+    if known is not None:
+        known_items[item_of[known >= 0]] = known[known >= 0]
+    options.check_count(len(known_items), int(known_items.max(initial=-1)) + 1, int((known_items >= 0).sum()))
+    result = cluster_points(points, options, runner, None if known is None else known_items)
+    assert result.confidence is not None
+    labels, confidence = by_utterance(result.labels, item_of, -1), by_utterance(result.confidence, item_of, 0)
+    runs = [run._replace(labels=labels, samples=np.zeros((0, len(labels)), np.int64)) for run in result.runs]
+    return replace(result, labels=labels, runs=runs, confidence=confidence, fit=(items, result))
 
 
 def _explore(partition: Partition, rng: np.random.Generator, runner: Runner) -> Array:
@@ -68,7 +124,7 @@ def explore_merges(space: Space, table: Array, prior: PartitionPrior, seed: int,
 def _together(points: Points, options: AutoOptions, runner: Runner, known: Array | None) -> Part:
     rng = np.random.default_rng(options.seed)
     space, partition, item_of = infer(
-        points.rows, Layout(points.encoder.width, points.pooled), known, options.bounds, rng
+        points.rows, Layout(points.encoding.width, points.pooled), known, options.bounds, rng
     )
     choices = space.speakers(partition.sums).choices(partition.table.items, partition.labels)
     fits = np.where(partition.table.items[:, ANCHORS] > 0, np.inf, fit_of(choices, current(choices)))
@@ -86,7 +142,7 @@ def _in_shards(points: Points, chosen: Array, options: AutoOptions, runner: Runn
         among = known[chosen]
         among[among >= 0] = first_seen_order(among[among >= 0])
         rng, bounds = np.random.default_rng(options.seed), (1, options.bounds[1] if known.max() < 0 else math.inf)
-        return infer(points.rows[chosen], Layout(points.encoder.width, points.pooled), among, bounds, rng)[0].arrays()
+        return infer(points.rows[chosen], Layout(points.encoding.width, points.pooled), among, bounds, rng)[0].arrays()
 
     arrays = runner.phase("space", 1, fit_space)[0]
     space = Space.of_arrays(arrays)
@@ -96,7 +152,7 @@ def _in_shards(points: Points, chosen: Array, options: AutoOptions, runner: Runn
     return arrays | found | {"trace": explore_merges(space, found["table"], prior, options.seed, runner)}
 
 
-def cluster(points: Points, options: AutoOptions, runner: Runner, known: Array | None = None) -> Clustering:
+def cluster_points(points: Points, options: AutoOptions, runner: Runner, known: Array | None = None) -> Clustering:
     count = len(points.rows)
     chosen = np.sort(np.random.default_rng(options.seed).permutation(count)[:DENSE])
     if count <= DENSE:

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from uoclust.arrays import Array, Part, blocks, first_seen_order
+from uoclust.arrays import Array, Part, blocks, by_utterance, first_seen_order
 from uoclust.auto import table as tables
 from uoclust.auto.candidates import current
 from uoclust.auto.confidence import confidence, fit_of
+from uoclust.auto.points import Points
 from uoclust.auto.strays import adopt
 from uoclust.engine.priors import chinese_restaurant
 from uoclust.engine.table import ANCHORS
@@ -19,12 +20,11 @@ from uoclust.options import AutoOptions
 from uoclust.registry.model import Batch, Registry
 from uoclust.results import Clustering
 from uoclust.runner import Runner
-from uoclust.voice.points import Points
 
 
 def _check_width(registry: Registry, points: Points) -> None:
-    stored, new = (rows.shape[1] - registry.encoder.width for rows in (registry.points, points.rows))
-    if stored != new:
+    stored, new = (rows.shape[1] - registry.encoding.width for rows in (registry.points, points.rows))
+    if stored != new and len(points.rows):
         raise InputError(
             f"the stored model's vectors have {stored} dimensions and these have {new}; give the same kind"
         )
@@ -33,7 +33,7 @@ def _check_width(registry: Registry, points: Points) -> None:
 def identify(registry: Registry, points: Points) -> tuple[Array, Array]:
     """Each point's known speaker or NEW, and the confidence in that."""
     _check_width(registry, points)
-    speakers, labels, fits = registry.space.speakers(registry.table), [], []
+    speakers, labels, fits = registry.space.speakers(registry.table), [np.zeros(0, int)], [np.zeros(0)]
     for block in blocks(len(points.rows), tables.BATCH):
         choices = speakers.choices(registry.space.items(points.rows[block]))
         best = choices.gains.argmax(axis=1)  # no adopting of strays: naming a stranger is the worse mistake here
@@ -48,7 +48,7 @@ def _afresh(registry: Registry, points: Points, options: AutoOptions, runner: Ru
     if registry.pinned.any():
         known = np.full(len(rows), -1)
         known[np.flatnonzero(registry.pinned)] = first_seen_order(registry.labels[registry.pinned])
-    result = auto.cluster(points._replace(rows=rows), options, runner, known)
+    result = auto.cluster_points(points._replace(rows=rows), options, runner, known)
     return result, rows[result.fit.sample]
 
 
@@ -71,7 +71,7 @@ def _onto_table(registry: Registry, points: Points, options: AutoOptions, runner
         grown, labels = tables.in_first_seen_order(grown, np.concatenate([old[registry.labels], new]))
         speakers, new = space.speakers(grown), labels[len(registry.labels) :]
         choices = (speakers.choices(space.items(rows[block]), new[block]) for block in batches)
-        fits = np.concatenate([fit_of(each, current(each)) for each in choices])
+        fits = np.concatenate([np.zeros(0), *(fit_of(each, current(each)) for each in choices)])
         trace = auto.explore_merges(space, grown, chinese_restaurant(space.log_concentration, 1), options.seed, runner)
         certainty = np.concatenate([registry.confidence, confidence(fits, labels)])
         return {"table": grown, "labels": labels, "confidence": certainty, "trace": trace}
@@ -83,9 +83,8 @@ def _onto_table(registry: Registry, points: Points, options: AutoOptions, runner
 def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runner) -> tuple[Registry, Clustering]:
     _check_width(registry, batch.points)
     items = len(registry.labels)
-    result, points = (_afresh if len(registry.sample) == items else _onto_table)(
-        registry, batch.points, options, runner
-    )
+    grow = _afresh if len(registry.sample) == items and len(batch.points.rows) else _onto_table
+    result, points = grow(registry, batch.points, options, runner)
     inherited = heirs(registry.labels, result.labels[:items], registry.pinned)
     given = {new: registry.names[old] for new, old in inherited.items()}
     names = fill_names(len(result.fit.table), given, registry.names, registry.next_number)
@@ -93,7 +92,7 @@ def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runne
     extended = replace(
         registry,
         roster=registry.roster + batch.roster,
-        item_of=np.concatenate([registry.item_of, items + batch.item_of]),
+        item_of=np.concatenate([registry.item_of, np.where(batch.item_of < 0, -1, items + batch.item_of)]),
         origin_of=np.concatenate([registry.origin_of, np.full(len(batch.item_of), len(registry.origins), np.int32)]),
         origins=[*registry.origins, batch.origin],
         labels=result.labels,
@@ -113,9 +112,9 @@ def changes(before: Registry, after: Registry) -> list[str]:
     """What an update did to the speakers, and to the utterances that were there before."""
     position = {name: label for label, name in enumerate(after.names)}
     expected = np.array([position.get(name, -1) for name in before.names])
-    old, new = before.labels[before.item_of], after.labels[before.item_of]
+    old, new = (by_utterance(each.labels, before.item_of, -1) for each in (before, after))
     lines = [f"new {name}" for name in sorted(position.keys() - set(before.names))]
     for label in np.flatnonzero(expected < 0):
         lines.append(f"merged {before.names[label]} {after.names[np.bincount(new[old == label]).argmax()]}")
-    moved = np.flatnonzero(expected[old] != new)
+    moved = np.flatnonzero((expected[old] != new) & (old >= 0))
     return lines + [f"moved {before.roster.keys[u]} {before.names[old[u]]} {after.names[new[u]]}" for u in moved]

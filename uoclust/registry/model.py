@@ -8,26 +8,27 @@ from typing import Any
 import numpy as np
 
 from uoclust.arrays import Array, Part
+from uoclust.auto.points import Encoding, Points
 from uoclust.auto.space import Space
+from uoclust.encoders.background import Background
+from uoclust.engine.table import ANCHORS
 from uoclust.errors import InputError
 from uoclust.io import stored
 from uoclust.naming import next_number
 from uoclust.results import Clustering
 from uoclust.roster import Roster
-from uoclust.voice.background import Background
-from uoclust.voice.points import Encoder, Points
 
-FORMAT = 1
+FORMAT = 2
 _KIND = "speaker model"
-_ARRAYS = ("item_of", "origin_of", "labels", "confidence", "pinned", "table", "sample", "points")
+_ARRAYS = ("item_of", "origin_of", "labels", "confidence", "pinned", "table", "sample", "points", "forgotten")
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Speech to cluster or to add. An item is an utterance or, after diarization, one voice in one recording."""
+    """Speech to cluster or to add. An item has one point: an utterance, a few that are alike, or a diarized voice."""
 
     roster: Roster
-    item_of: Array
+    item_of: Array  # -1 for an utterance without speech
     points: Points
     origin: dict[str, Any]  # where it came from, as in summary.json
 
@@ -45,10 +46,11 @@ class Registry:
     table: Array
     sample: Array  # the items whose points are kept
     points: Array
-    encoder: Encoder
+    encoding: Encoding
     space: Space
     next_number: int  # names are never used twice
     diarized: bool
+    forgotten: Array  # the marks of speech that is never to be added again
 
     @classmethod
     def first(cls, batch: Batch, result: Clustering, names: list[str], pinned: Array, diarized: bool) -> "Registry":
@@ -65,18 +67,44 @@ class Registry:
             table=result.fit.table,
             sample=result.fit.sample,
             points=batch.points.rows[result.fit.sample],
-            encoder=batch.points.encoder,
+            encoding=batch.points.encoding,
             space=result.fit.space,
             next_number=next_number(names),
             diarized=diarized,
+            forgotten=np.zeros(0, np.uint64),
+        )
+
+    def _is_consistent(self) -> bool:
+        roster, utterances, items = self.roster, len(self.roster.keys), len(self.labels)
+
+        def indexes(values: Array, length: int, least: int, end: int) -> object:
+            return values.shape == (length,) and values.dtype.kind == "i" and ((least <= values) & (values < end)).all()
+
+        return bool(
+            indexes(self.item_of, utterances, -1, items)
+            and indexes(self.origin_of, utterances, 0, len(self.origins))
+            and indexes(self.labels, items, 0, len(self.names))
+            and indexes(self.sample, len(self.points), 0, items)
+            and len(np.unique(self.item_of[self.item_of >= 0])) == items
+            and len(np.unique(self.labels)) == len(set(self.names)) == len(self.names) > 0
+            and len(roster.recordings) == utterances
+            and roster.times.shape == roster.marks.shape == (utterances, 2)
+            and roster.marks.dtype == self.forgotten.dtype == np.uint64
+            and self.confidence.shape == self.pinned.shape == (items,)
+            and self.pinned.dtype == bool
+            and ((self.confidence >= 0) & (self.confidence <= 1)).all()
+            and all(isinstance(origin["path"], str) for origin in self.origins)
+            and self.space.layout.width == self.encoding.width
+            and self.table.shape == (len(self.names), self.space.items(np.ones((1, self.points.shape[1]))).shape[1])
+            and all(np.isfinite(values).all() for values in (self.table, self.points, roster.times))
         )
 
     def save(self, directory: Path) -> None:
         facts = {name: getattr(self, name) for name in ("origins", "names", "next_number", "diarized")}
-        facts |= {"source": self.encoder.source, "vectors": self.encoder.vectors}
+        facts |= {"source": self.encoding.source, "vectors": self.encoding.vectors}
         arrays = {name: getattr(self, name) for name in _ARRAYS} | self.roster.arrays()
         arrays |= {"facts": np.frombuffer(json.dumps(facts, default=str).encode(), np.uint8)}
-        groups = {"space": self.space, "background": self.encoder.background}
+        groups = {"space": self.space, "background": self.encoding.background}
         arrays |= {
             f"{group}.{name}": values
             for group, part in groups.items()
@@ -90,7 +118,8 @@ class Registry:
         path = directory / "model.npz"
         if not path.exists():
             raise InputError(
-                f"{directory} has no model.npz; give the OUT of cluster's default method, or of diarize --link"
+                f"{directory} has no model.npz; give the OUT of cluster's default method, or of diarize --link, "
+                "that found some speech"
             )
         arrays = stored.load(path, _KIND, FORMAT)
 
@@ -99,12 +128,29 @@ class Registry:
 
         try:
             facts = json.loads(arrays["facts"].tobytes())
+            if arrays["format"] == 1:
+                arrays |= _missing_in_format_1(arrays)
+                facts["origins"] = [origin | {"time": path.stat().st_mtime_ns} for origin in facts["origins"]]
             background = Background.of_arrays(group("background.")) if facts["source"] else None
-            return cls(
+            registry = cls(
                 roster=Roster.of_arrays(arrays),
-                encoder=Encoder(facts.pop("source"), background, facts.pop("vectors")),
+                encoding=Encoding(facts.pop("source"), background, facts.pop("vectors")),
                 space=Space.of_arrays(group("space.")),
                 **facts | {name: arrays[name] for name in _ARRAYS},
             )
-        except (KeyError, TypeError, ValueError):
-            raise InputError(f"{path} is damaged: a part of it is missing") from None
+            if registry._is_consistent():
+                return registry
+        except (LookupError, TypeError, ValueError, ZeroDivisionError):
+            pass
+        raise InputError(f"{path} is damaged: its parts are missing or disagree; use a copy, or cluster again")
+
+
+def with_one_anchor(table: Array) -> Array:
+    """To the engine, a row with two anchors holds two known speakers, which is impossible."""
+    table[:, ANCHORS] = np.minimum(table[:, ANCHORS], 1)
+    return table
+
+
+def _missing_in_format_1(arrays: Part) -> Part:
+    marks, forgotten = np.zeros((len(arrays["times"]), 2), np.uint64), np.zeros(0, np.uint64)
+    return {"marks": marks, "forgotten": forgotten, "table": with_one_anchor(arrays["table"])}

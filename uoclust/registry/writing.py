@@ -3,9 +3,14 @@
 from pathlib import Path
 
 from uoclust import outputs
+from uoclust.arrays import by_utterance
 from uoclust.io.corpus import Corpus
 from uoclust.io.tables import read_table
 from uoclust.registry.model import Registry
+
+
+def files_of(result: Path) -> dict[str, str]:
+    return read_table(result / "reco2file") if (result / "reco2file").exists() else {}
 
 
 def write_registry(
@@ -13,12 +18,11 @@ def write_registry(
 ) -> None:
     """`corpus` is the input just read, and `old` the directory that the model came from."""
     roster, item_of = registry.roster, registry.item_of
-    outputs.write_labels(
-        directory, roster, registry.labels[item_of], registry.names, registry.confidence[item_of], channel
-    )
+    labels, confidence = by_utterance(registry.labels, item_of, -1), by_utterance(registry.confidence, item_of, 0)
+    outputs.write_labels(directory, roster, labels, registry.names, confidence, channel)
     if registry.diarized:
         outputs.write_segments(directory, roster)
-    files = read_table(old / "reco2file") if old and (old / "reco2file").exists() else {}
+    files = files_of(old) if old else {}
     outputs.write_file_map(
         directory, corpus, {key: files[key] for key in files.keys() & roster.recordings} if files else {}
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from uoclust.errors import InputError
-from uoclust.io.rttm import Turn, is_rttm, read_rttm
+from uoclust.io.rttm import Turn, is_rttm, read_annotations, read_rttm
 from uoclust.io.tables import read_utt2spk
 from uoclust.scoring import score
 
@@ -44,7 +44,8 @@ def compare(path: Path, speakers: dict[str, str], turns: list[Turn]) -> dict[str
         from uoclust.diarization.scoring import score_diarization
 
         reference = read_rttm(path)
-        scores, together = score_diarization(reference, turns)._asdict(), _seconds_together(reference, turns)
+        scores = score_diarization(reference, turns, annotations=read_annotations(path))._asdict()
+        together = _seconds_together(reference, turns)
         unit, method = "seconds", "In percent, with a collar of 0.25 s and overlap ignored."
     else:
         truth = read_utt2spk(path)

@@ -10,7 +10,7 @@ from uoclust.arrays import Array, unit
 from uoclust.auto.affinity import FEATURES
 from uoclust.errors import InputError, some
 from uoclust.grouping import sum_by_label
-from uoclust.io.rttm import Turn, read_rttm
+from uoclust.io.rttm import NO_SPEECH, Turn, read_rttm
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import parse_number, read_lines, read_segments, read_table, read_utt2spk
 from uoclust.models.ubm import evenly_spaced
@@ -46,8 +46,13 @@ def _traces(path: Path) -> list[Any]:
 def _points(members: list[list[str]], registry: Registry | None, sources: Sources) -> tuple[list[str], Array]:
     """Unit vectors for some utterances: the stored ones or, failing those, a few of each speaker's read afresh."""
     if registry and not registry.diarized and len(registry.sample):
-        keys = [registry.roster.keys[index] for index in registry.sample]
-        return keys, unit(registry.space.items(registry.points)[:, FEATURES + 1 :].astype(np.float32))
+        items, firsts = np.unique(registry.item_of, return_index=True)
+        keys = [registry.roster.keys[index] for index in firsts[items >= 0][registry.sample]]
+        is_shown = (
+            np.isin(keys, [key for own in members for key in own]) if NO_SPEECH in registry.names else slice(None)
+        )
+        points = registry.space.items(registry.points)[is_shown, FEATURES + 1 :].astype(np.float32)
+        return np.array(keys, object)[is_shown].tolist(), unit(points)
     rng = np.random.default_rng(0)
     ranked = sorted(
         (rank, key) for own in members[:MOST_POINTS] for rank, key in zip(rng.permutation(len(own)), own, strict=True)
@@ -79,7 +84,7 @@ def _fits_and_pairs(points: Array, labels: Array) -> tuple[Array, list[tuple[int
 
 def _chosen(members: list[list[str]], fit: dict[str, float], paired: set[int]) -> list[dict[str, list[str]]]:
     """Each speaker's surest utterances, which stand for a name; and the typical and doubtful ones to listen to."""
-    each, ids, chosen = 2 if 4 * len(members) <= MOST_CLIPS else 1, np.clip(MOST_IDS // len(members), 2, 20), []
+    each, ids, chosen = 2 if 4 * len(members) <= MOST_CLIPS else 1, np.clip(MOST_IDS // max(1, len(members)), 2, 20), []
     for index, own in enumerate(members):
         rated = sorted((key for key in own if key in fit), key=lambda key: -fit[key]) or own
         heard = each * (index < MOST_CLIPS // 2 or index in paired)
@@ -90,7 +95,7 @@ def _chosen(members: list[list[str]], fit: dict[str, float], paired: set[int]) -
 
 def gather(out: Path, reference: Path | None, named: Named, with_audio: bool) -> dict[str, Any]:
     summary, speakers, turns = read_summary(out), read_utt2spk(out / "utt2spk"), read_rttm(out / "rttm")
-    if {turn.speaker for turn in turns} != set(speakers.values()):
+    if {turn.speaker for turn in turns} != set(speakers.values()) - {NO_SPEECH}:
         raise InputError(f"{out}: utt2spk and rttm name different speakers; {_REMEDY}")
     registry = Registry.load(out) if (out / "model.npz").exists() else None
     is_diarized = (out / "segments").exists()
@@ -99,6 +104,8 @@ def gather(out: Path, reference: Path | None, named: Named, with_audio: bool) ->
     for name, listed in (lists | {"model.npz": registry.roster.keys if registry else None}).items():
         if listed is not None and (odd := speakers.keys() ^ listed):
             raise InputError(f"{out}: utt2spk and {name} disagree about {some(odd)}; {_REMEDY}")
+    silent = {key for key, name in speakers.items() if name == NO_SPEECH}
+    speakers = {key: name for key, name in speakers.items() if key not in silent}
     sources = Sources(registry.origins if registry else [summary["input"]], named, segments, out)
 
     seconds: dict[str, float] = {}
@@ -135,6 +142,6 @@ def gather(out: Path, reference: Path | None, named: Named, with_audio: bool) ->
         "pairs": pairs,
         "timelines": _timelines(turns, number),
         "traces": _traces(out / "trace.tsv"),
-        "comparison": compare(reference, speakers, turns) if reference else None,
-        "notes": sorted(sources.notes)[:5],
+        "comparison": compare(reference, speakers, turns) if reference and speakers else None,
+        "notes": sorted(sources.notes)[:5] + [f"No speech was found in {some(silent)}."] * bool(silent),
     }

@@ -31,6 +31,7 @@ class Origin:
     channel: str
     feats: str | None
     vectors: str | None
+    ids: dict[str, str]  # those that `update` stored under others
     named_by: tuple[str, ...] = ()  # the options that name a part of it
 
     def _check(self, has_commands: bool, option: str, where: object) -> None:
@@ -68,7 +69,12 @@ def origins_of(recorded: list[dict[str, Any]], named: Named) -> list[Origin]:
     """
     places = {
         (each["path"], each["channel"]): Origin(
-            Path(each["path"]), Path(each["working_directory"]), each["channel"], each["feats"], each["vectors"]
+            Path(each["path"]),
+            Path(each["working_directory"]),
+            each["channel"],
+            each["feats"],
+            each["vectors"],
+            each.get("ids", {}),
         )
         for each in recorded
     }

@@ -12,6 +12,7 @@ import numpy as np
 import soundfile
 
 from uoclust.arrays import Array
+from uoclust.auto.points import choose_encoding, read_points
 from uoclust.errors import InputError
 from uoclust.io.audio import FULL_SCALE, resample
 from uoclust.io.corpus import Corpus
@@ -20,7 +21,6 @@ from uoclust.options import AutoOptions
 from uoclust.report.origins import Named, origins_of
 from uoclust.runner import Runner
 from uoclust.speech import CorpusSpeech
-from uoclust.voice.points import read_points
 
 CLIP_SECONDS = 5.0
 
@@ -43,6 +43,7 @@ class Sources:
                 except InputError as error:
                     self.notes.add(f"No {'audio' if audio_only else 'map'}: {error}")
                     continue
+                corpus.rename(origin.ids, self._turns is not None)
                 if self._turns is not None:
                     corpus = self._of_turns(corpus, {key: self._turns[key] for key in keys})
                 corpus.segments = {key: segment for key, segment in corpus.segments.items() if key in keys}
@@ -75,11 +76,11 @@ class Sources:
         for corpus in self._corpora(keys, audio_only=False):
             speech = CorpusSpeech(corpus, Runner(), skip_bad=True)
             try:
-                rows, encoder, _ = read_points(speech, AutoOptions())
+                (rows, encoding, _), _ = read_points(speech, *choose_encoding(speech, AutoOptions(), None))
             except InputError as error:
                 self.notes.add(f"No map: {error}")
                 continue
-            columns = rows[:, encoder.width :] if encoder.vectors else rows[:, :-1]
+            columns = rows[:, encoding.width :] if encoding.vectors else rows[:, :-1]
             found |= dict(zip(speech.keys, columns.astype(np.float32), strict=True))
         return found
 

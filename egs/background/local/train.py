@@ -11,15 +11,16 @@ import scipy.linalg
 
 from uoclust.arrays import Array
 from uoclust.cli import guarded
+from uoclust.encoders import background
+from uoclust.encoders.background import ALIGNING, BINS, NARROW, Background, LogMel, nuisance_of, to_cepstra
 from uoclust.errors import InputError
 from uoclust.io.atomic import publishing
 from uoclust.io.corpus import read_corpus
 from uoclust.io.tables import read_utt2spk
+from uoclust.io.wav_scp import bypass_pipes
 from uoclust.models import ubm
 from uoclust.runner import Runner
 from uoclust.speech import CorpusSpeech
-from uoclust.voice import background
-from uoclust.voice.background import ALIGNING, BINS, NARROW, Background, LogMel, nuisance_of, to_cepstra
 
 COMPONENTS, RANK = 64, 800
 FILES, FILE_FRAMES, CROP_FRAMES = 25, 1000, 330  # the most taken of a speaker and of a file; a crop's length
@@ -97,7 +98,11 @@ def train(speakers: Mapping[str, list[Array]], seed: int = 0) -> Background:
 
 
 def read_speakers(directory: Path) -> dict[str, list[Array]]:
-    corpus, truth, rng = read_corpus(directory, "audio"), read_utt2spk(directory / "utt2spk"), np.random.default_rng(0)
+    corpus, truth, rng = (
+        bypass_pipes(read_corpus(directory, "audio")),
+        read_utt2spk(directory / "utt2spk"),
+        np.random.default_rng(0),
+    )
     if not corpus.audio:
         raise InputError(f"{directory} has no wav.scp; the background is trained on audio")
     keys, chosen = list(corpus.segments), dict[str, list[str]]()

@@ -154,7 +154,9 @@ def save(path: Path, background: Background) -> None:
     stored.save(path, "background model", FORMAT, background.arrays())
 
 
-def load(path: Path = SHIPPED) -> Background:
+def load(name: Path | str | None = None) -> Background:
+    """A file, or by default or by the name "shipped" the one in the package."""
+    path = SHIPPED if not name or (str(name) == "shipped" and not Path(name).is_file()) else Path(name)
     background = Background.of_arrays(
         stored.load(path, "background model", FORMAT, tuple(Background.__dataclass_fields__))
     )

@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from uoclust.arrays import Array, Ragged
+from uoclust.encoders.background import Background, nuisance_of
 from uoclust.models import ubm
 from uoclust.runner import Runner
-from uoclust.voice.background import Background, nuisance_of
 
 UTTERANCES, FRAMES = 1000, 1000  # the most that are learnt from, and of each
 _WIDTH = 2000  # the supervector's size, roughly

@@ -1,0 +1,80 @@
+"""The one protocol of the encoders, and reading their embeddings as named streams."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from uoclust.arrays import Array, unit
+from uoclust.errors import InputError
+from uoclust.speech import Clip, Speech
+
+MAX_DIMENSIONS = 4096
+_LARGEST_HALF = np.finfo(np.float16).max
+
+
+class Encoder(Protocol):
+    stream: str  # the name of what it makes
+    identity: str  # embeddings can be compared only if this is the same
+
+    def statistics(self, clip: Clip) -> Array:
+        """One row for the utterance."""
+
+    def finish(self, statistics: Array) -> Array:
+        """For many utterances at once, the rows of a `Stream`."""
+
+
+class Stream(NamedTuple):
+    """A row for each utterance, in float16, which halves the memory and moves a cosine by about 1e-5."""
+
+    rows: Array
+
+    @property
+    def embeddings(self) -> Array:
+        """Of unit length."""
+        return self.rows[:, :-2]
+
+    @property
+    def reliability(self) -> Array:
+        """At most 1, on the encoder's own scale; NaN if it cannot say."""
+        return self.rows[:, -2]
+
+    @property
+    def seconds(self) -> Array:
+        """How much speech the encoder heard; NaN if it cannot say."""
+        return self.rows[:, -1]
+
+
+def normalised(vector: Array) -> Array:
+    if not 2 <= vector.shape[-1] <= MAX_DIMENSIONS:
+        raise InputError(f"a vector must have 2 to {MAX_DIMENSIONS} dimensions, not {vector.shape[-1]}")
+    return unit(vector.astype(np.float64)).astype(np.float32)
+
+
+class VectorEncoder:
+    """For encoders whose statistics are a vector, its reliability and the seconds heard."""
+
+    def statistics(self, clip: Clip) -> Array:
+        raise NotImplementedError
+
+    def finish(self, statistics: Array) -> Array:
+        return np.hstack(
+            [normalised(statistics[:, :-2]), np.minimum(statistics[:, -2:], _LARGEST_HALF)], dtype=np.float16
+        )
+
+
+class GivenVectors(VectorEncoder):
+    stream = identity = "given"
+    _UNKNOWN = np.full(2, np.nan, np.float32)
+
+    def statistics(self, clip: Clip) -> Array:
+        return np.concatenate([clip.vector(), self._UNKNOWN])
+
+
+def read_streams(
+    speech: Speech, encoders: Sequence[Encoder], phase: str = "embeddings", depends_on: object = None
+) -> dict[str, Stream]:
+    """In one pass over the utterances."""
+    reducers = {encoder.stream: (encoder.statistics, encoder.finish) for encoder in encoders}
+    found = speech.reduce_each(phase, reducers, ([encoder.identity for encoder in encoders], depends_on))
+    return {name: Stream(stacked.rows) for name, stacked in found.items()}
