@@ -92,7 +92,7 @@ def synthesise(directory: Path, speakers: int, each: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path)
-    parser.add_argument("--speakers", type=int, default=6)
+    parser.add_argument("--speakers", type=int, default=4)
     parser.add_argument("--each", type=int, default=10)
     arguments = parser.parse_args()
     sys.exit(guarded("synthesise", lambda: synthesise(arguments.directory, arguments.speakers, arguments.each)))
