@@ -143,6 +143,18 @@ def test_forgetting_leaves_no_trace(archive, uoclust, tmp_path):
     uoclust("speakers", old, out, "--forget", name, error="would keep utt2spk")
 
 
+def test_the_scale_forgets_the_voice_too(uoclust, tmp_path):
+    vectors, truth = embeddings(8, 20)
+    (data, *options), _ = make_vectors_dir(tmp_path / "all", vectors, truth)
+    uoclust("cluster", data, old := tmp_path / "old", *options)
+    uoclust("speakers", old, less := tmp_path / "less", "--forget", read_table(old / "utt2spk")["u00000"])
+    (data, *options), _ = make_vectors_dir(tmp_path / "rest", vectors[truth != truth[0]], truth[truth != truth[0]])
+    uoclust("cluster", data, without := tmp_path / "without", *options)
+    before, after, never = (Registry.load(each).space.scales[0].shared for each in (old, less, without))
+    assert np.abs(before @ before.T - never @ never.T).max() > 1e-3
+    np.testing.assert_allclose(after @ after.T, never @ never.T, atol=1e-4)
+
+
 def test_changes_name_no_one_who_is_forgotten():
     edits = ["rename a b", "merge c b", "rename d e", "rename b f", "rename e b", "forget f"]
     assert list(editing.changes([edit.split() for edit in edits])) == ["rename d e", "rename e b", "forget"]
