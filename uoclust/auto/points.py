@@ -10,10 +10,10 @@ from uoclust.encoders import background as backgrounds
 from uoclust.encoders.background import Background
 from uoclust.encoders.detector import SpeechTime
 from uoclust.encoders.network import SHIPPED, Network
-from uoclust.encoders.session import digest_of
 from uoclust.encoders.streams import Encoder, GivenVectors, read_streams
 from uoclust.encoders.supervector import Supervector, adapt_to_channel, learn_background
 from uoclust.errors import InputError
+from uoclust.io.hashing import digest_of
 from uoclust.options import AutoOptions
 from uoclust.speech import Speech
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from uoclust.encoders.session import digest_of
 from uoclust.errors import InputError
+from uoclust.io.hashing import digest_of
 
 
 class Published(NamedTuple):

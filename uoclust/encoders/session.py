@@ -1,10 +1,10 @@
 """An ONNX file, ready to run."""
 
-import hashlib
 from pathlib import Path
 
 from uoclust.arrays import Array
 from uoclust.errors import InputError
+from uoclust.io.hashing import digest_of
 
 
 class Session:
@@ -29,8 +29,3 @@ class Session:
             return self._session.run(None, {name: x[None] for name, x in zip(self.shapes, inputs, strict=True)})
         except Exception as error:
             raise InputError(f"{self.path} failed on {len(inputs[0])} frames: {error}") from None
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,7 +1,6 @@
 """The guard on every OUT: uoclust keeps a record of the files that it wrote there, and replaces no others."""
 
 import filecmp
-import hashlib
 import itertools
 import json
 import os
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 from uoclust.errors import InputError, some, warn
 from uoclust.io.atomic import move_in, publishing, remove_abandoned, staging
+from uoclust.io.hashing import digest_of
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import DATA_FILES
 
@@ -53,11 +53,6 @@ class _Entry(NamedTuple):
     sha256: str
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _matching(pattern: str, names: Iterable[str]) -> set[str]:
     return set(filter(re.compile(pattern).fullmatch, names))
 
@@ -90,7 +85,7 @@ def _inferred_record(directory: Path, files: list[str]) -> dict[str, _Entry]:
         written -= {"segments", "changes"}
     if not (directory / "log/score.log").exists():
         written -= {"score"}
-    return {name: _Entry(layout.kind, _sha256(directory / name)) for name in written}
+    return {name: _Entry(layout.kind, digest_of(directory / name)) for name in written}
 
 
 def back_up(directory: Path, names: Iterable[str]) -> Path:
@@ -135,7 +130,7 @@ class Destination:
         return record, outgoing
 
     def _edited(self, record: dict[str, _Entry], names: Iterable[str]) -> list[str]:
-        return [name for name in names if name not in record or record[name].sha256 != _sha256(self.directory / name)]
+        return [name for name in names if name not in record or record[name].sha256 != digest_of(self.directory / name)]
 
     def lasting(self) -> list[str]:
         """What would be left of earlier outputs after a new one: edited files, which are backed up, and logs."""
@@ -151,7 +146,7 @@ class Destination:
             for path in list(scratch.iterdir()) if not kind else ():
                 if (directory / path.name).is_file() and filecmp.cmp(path, directory / path.name, shallow=False):
                     path.unlink()  # it is there already, whoever wrote it
-            new = {path.name: _Entry(kind, _sha256(path)) for path in scratch.iterdir()}
+            new = {path.name: _Entry(kind, digest_of(path)) for path in scratch.iterdir()}
             record, outgoing = self._survey(new)
             if changed := self._edited(record, outgoing):
                 warn(f"kept {some(changed)} in {back_up(directory, changed)}: they may hold work of yours")
