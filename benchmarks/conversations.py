@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.io.rttm import Turn
 
 RATE, FRAME = 16000, 160

@@ -10,11 +10,11 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks import harness, held_out
 from benchmarks.degradations import CONDITIONS
 from benchmarks.harness import FIELD_SETS, UNHEARD_SETS, UOCLUST, peer_vectors, truth_of, unpacked, whole_process
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.encoders import background
+from uoclust.engine.results import Clustering
 from uoclust.estimators import SpeakerClustering
-from uoclust.results import Clustering
-from uoclust.scoring import score
+from uoclust.metrics.clustering import score
 
 KINDS = {"CAM++": ("campplus", 0.51), "GE2E": ("ge2e", 0.27)}  # with the threshold that is best for the read speech
 

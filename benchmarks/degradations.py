@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 import soxr
 
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 
 Degradation = Callable[[Array, np.random.Generator], Array]
 

@@ -13,7 +13,7 @@ from scipy import ndimage
 from benchmarks import harness
 from benchmarks.harness import FIELD_SETS, named_path, timed, unpacked
 from egs.encoder.local.rendering import read_sounds
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.encoders.detector import find_speech
 from uoclust.features.mel import RATE, SHIFT, mel_energies
 

@@ -17,13 +17,13 @@ from benchmarks.conversations import RATE, splice
 from benchmarks.conversations import conversations as spliced
 from benchmarks.degradations import channel
 from benchmarks.harness import UOCLUST, speech_root, whole_process
-from uoclust.arrays import Array
-from uoclust.diarization import timeline
-from uoclust.diarization.scoring import score_diarization
+from uoclust.activity import timeline
+from uoclust.core.arrays import Array
 from uoclust.encoders import SpeakerNetwork, open_network
 from uoclust.io.rttm import Turn, read_rttm, read_uem
 from uoclust.io.tables import write_table
-from uoclust.runner import Runner
+from uoclust.metrics.diarization import score_diarization
+from uoclust.runtime.runner import Runner
 
 COLUMNS = ["Miss", "False alarm", "Confusion", "DER"]
 THRESHOLDS = (0.55, 0.6, 0.625, 0.65, 0.675, 0.7, 0.75)

@@ -8,14 +8,14 @@ from scipy.stats import spearmanr
 
 from benchmarks import harness, held_out
 from benchmarks.harness import FIELD_SETS, UNHEARD_SETS, UOCLUST, speech_of, truth_of, unpacked, whole_process
-from uoclust.arrays import Array, unit
+from uoclust.archive.model import Registry
+from uoclust.core.arrays import Array, unit
+from uoclust.core.grouping import sum_by_label
 from uoclust.encoders import background, open_network
 from uoclust.encoders.streams import Encoder, Stream, read_streams
 from uoclust.encoders.supervector import Supervector
-from uoclust.grouping import sum_by_label
 from uoclust.io.tables import read_utt2spk
-from uoclust.registry.model import Registry
-from uoclust.scoring import score
+from uoclust.metrics.clustering import score
 
 
 def _speakers(name: str) -> Array:

@@ -5,10 +5,10 @@ import numpy as np
 from benchmarks import harness
 from benchmarks.harness import UOCLUST, peers, race, speech_of, timed, truth_of, unpacked, whole_process
 from uoclust import cli
-from uoclust.models import bic, dpmm
-from uoclust.options import BicOptions, DpmmOptions
-from uoclust.runner import Runner
-from uoclust.scoring import score
+from uoclust.core.options import BicOptions, DpmmOptions
+from uoclust.methods import bic, dpmm
+from uoclust.metrics.clustering import score
+from uoclust.runtime.runner import Runner
 
 LARGE = "ocean-144x8"
 

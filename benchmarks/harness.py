@@ -17,11 +17,11 @@ import soundfile
 from threadpoolctl import threadpool_limits
 
 from local.experiment import markdown_table
-from uoclust.arrays import Array
-from uoclust.io.corpus import read_corpus
+from uoclust.core.arrays import Array
+from uoclust.data.corpus import read_corpus
+from uoclust.data.speech import CorpusSpeech
 from uoclust.io.tables import read_table, read_utt2spk
-from uoclust.runner import Runner
-from uoclust.speech import CorpusSpeech
+from uoclust.runtime.runner import Runner
 
 ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = Path(os.environ.get("UOCLUST_SCRATCH") or Path(tempfile.gettempdir(), "uoclust-benchmarks"))

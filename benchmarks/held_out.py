@@ -7,9 +7,9 @@ from pathlib import Path
 from benchmarks.harness import SCRATCH, truth_of, unpacked
 from egs.background.local import prepare, train
 from local.sets import Sets, by_speaker, write_set
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.encoders import background
-from uoclust.work import digest
+from uoclust.runtime.checkpoints import digest
 
 CORPORA = {"an4": "an4", "ocean": "speechocean762", "libri": "LibriSpeech"}
 # The sets of a fold share a background, trained without any of their speakers.

@@ -8,7 +8,7 @@ import soundfile
 
 from benchmarks import harness
 from benchmarks.harness import ROOT, UOCLUST, timed, unpacked, whole_process
-from uoclust.io.archives import ArchiveReader, Table
+from uoclust.io.archives import ArchiveIndex, ArchiveReader
 from uoclust.io.tables import read_table, write_speaker_tables, write_table
 
 STEPS = {
@@ -88,7 +88,9 @@ def reading() -> None:
     subprocess.run(compress, check=True, capture_output=True)
     theirs = whole_process("copy-feats", f"scp:{out}/small.scp", "ark:/dev/null").seconds
     reader = ArchiveReader()
-    ours = timed(lambda: np.sum([len(reader.read(entry)) for entry in Table(f"{out}/small.scp").entries.values()]))[0]
+    ours = timed(
+        lambda: np.sum([len(reader.read(entry)) for entry in ArchiveIndex(f"{out}/small.scp").entries.values()])
+    )[0]
     harness.race("Reading 1.4 M compressed frames", "copy-feats", theirs, ours)
 
 

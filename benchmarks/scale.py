@@ -13,14 +13,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks import harness
 from benchmarks.harness import UOCLUST, timed, truth_of, unpacked, whole_process
 from benchmarks.synthetic import Population, nearest_centres, write_vectors
-from uoclust.arrays import Array, unit
+from uoclust.core.arrays import Array, unit
 from uoclust.engine import neighbourhoods
 from uoclust.estimators import DPMM, SpeakerClustering
+from uoclust.evidence.embedding import inference
 from uoclust.io.archives import write_entry
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import read_table, read_utt2spk, write_table
-from uoclust.models import auto, dpmm
-from uoclust.scoring import score
+from uoclust.methods import dpmm
+from uoclust.metrics.clustering import score
 
 
 def _k(truth: Array, out: Path) -> float:
@@ -86,9 +87,9 @@ def batches() -> None:
     rows = [("In 8 batches", score(truth, read_utt2spk(work / "out7/utt2spk")).k)]
     fit = partial(SpeakerClustering().fit_predict, unpacked(name))
     rows.append(("At once", score(truth.values(), fit()).k))
-    dense, auto.DENSE = auto.DENSE, 800
+    dense, inference.DENSE = inference.DENSE, 800
     rows.append(("By the sharded search, with the scale from 800", score(truth.values(), fit()).k))
-    auto.DENSE = dense
+    inference.DENSE = dense
     harness.show([name, "K"], rows)
 
 

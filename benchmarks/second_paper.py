@@ -9,15 +9,16 @@ from sklearn.mixture import GaussianMixture
 
 from benchmarks import harness
 from benchmarks.harness import UOCLUST, race, speech_of, timed, truth_of, unpacked, whole_process
+from uoclust.core.gmm import Gmm, accumulate, expand
 from uoclust.engine.priors import finite_dirichlet
 from uoclust.estimators import DPMM, DPMoGMM, MoGMMGibbs, MoGMMVB
+from uoclust.features import ubm
 from uoclust.io.archives import ArchiveReader
 from uoclust.io.tables import read_table, write_table
-from uoclust.models import mogmm, mogmm_vb, ubm
-from uoclust.models.frame_sampler import FrameSampler, Items
-from uoclust.models.gmm import Gmm, accumulate, expand
-from uoclust.runner import Runner
-from uoclust.scoring import score
+from uoclust.methods import mogmm, mogmm_vb
+from uoclust.methods.frame_sampler import FrameSampler, Items
+from uoclust.metrics.clustering import score
+from uoclust.runtime.runner import Runner
 
 LARGE = "libri-20xall"
 

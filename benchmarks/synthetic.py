@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.harness import set_names, speech_root, truth_of
-from uoclust.arrays import Array, blocks, unit
-from uoclust.grouping import sum_by_label
+from uoclust.core.arrays import Array, blocks, unit
+from uoclust.core.grouping import sum_by_label
 from uoclust.io.archives import write_entry
 from uoclust.io.tables import write_lines
 

@@ -20,12 +20,12 @@ from local.experiment import (
     new_figure,
     run_trials,
 )
-from uoclust.arrays import Array
-from uoclust.errors import InputError
-from uoclust.models import bic, dpmm
-from uoclust.options import BicOptions, DpmmOptions
-from uoclust.runner import Runner
-from uoclust.work import Work
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
+from uoclust.core.options import BicOptions, DpmmOptions
+from uoclust.methods import bic, dpmm
+from uoclust.runtime.checkpoints import CheckpointRunner
+from uoclust.runtime.runner import Runner
 
 PAPER = DpmmOptions(sweeps=200, keep_samples=20, split_merge=0, anneal=1.0, chains=1)
 SET_NAMES = ("Eval. 1", "Eval. 2")
@@ -38,7 +38,7 @@ def _numbers(text: str) -> list[float]:
 
 
 class Bench:
-    def __init__(self, sets: list[LabelledSet], work: Work) -> None:
+    def __init__(self, sets: list[LabelledSet], work: CheckpointRunner) -> None:
         self.sets, self.work = sets, work
         self.summary = cache(self._summary)
 
@@ -71,7 +71,9 @@ class Bench:
         return self.means(name, trials, seeds).reshape(2, len(settings), -1)
 
 
-def experiment(arguments: argparse.Namespace, sets: list[LabelledSet], work: Work) -> tuple[str, dict[str, Any]]:
+def experiment(
+    arguments: argparse.Namespace, sets: list[LabelledSet], work: CheckpointRunner
+) -> tuple[str, dict[str, Any]]:
     if len(sets) != 2:
         raise InputError("give two data directories: Eval. 1 and Eval. 2")
     bench, grid_seeds = Bench(sets, work), min(GRID_SEEDS, arguments.seeds)

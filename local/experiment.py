@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from uoclust.arrays import Array
 from uoclust.cli import guarded, inputs, values
-from uoclust.io.atomic import publishing
-from uoclust.io.corpus import read_corpus
+from uoclust.core.arrays import Array
+from uoclust.core.options import Options
+from uoclust.data.corpus import read_corpus
+from uoclust.data.speech import CorpusSpeech
+from uoclust.data.wav_scp import bypass_pipes
 from uoclust.io.tables import read_utt2spk
-from uoclust.io.wav_scp import bypass_pipes
 from uoclust.methods import METHODS
-from uoclust.options import Options
-from uoclust.runner import Runner
-from uoclust.scoring import score
-from uoclust.speech import CorpusSpeech
-from uoclust.work import Work
+from uoclust.metrics.clustering import score
+from uoclust.runtime.atomic import publishing
+from uoclust.runtime.checkpoints import CheckpointRunner
+from uoclust.runtime.runner import Runner
 
 MEASURES = ("Clusters", "ACP", "ASP", "K")
 CLUSTERS, K_VALUE, SECONDS = 0, 3, 4
@@ -47,7 +47,7 @@ class LabelledSet:
         return np.mean([(each.clusters, each.acp, each.asp, each.k) for each in scores], axis=0)
 
 
-def run_trials(work: Work, name: str, trials: Sequence[Any], trial: Callable[[Any], Array]) -> list[Array]:
+def run_trials(work: CheckpointRunner, name: str, trials: Sequence[Any], trial: Callable[[Any], Array]) -> list[Array]:
     parts = work.phase(name, len(trials), lambda index: {"result": trial(trials[index])}, trials)
     return [part["result"] for part in parts]
 
@@ -71,7 +71,7 @@ def new_figure(panels: int, **options: Any) -> tuple[Any, Any]:
 
 
 # Given the arguments and a place for its trials, returns the text of RESULTS.md and the figures by file name.
-Experiment = Callable[[argparse.Namespace, list[LabelledSet], Work], tuple[str, dict[str, Any]]]
+Experiment = Callable[[argparse.Namespace, list[LabelledSet], CheckpointRunner], tuple[str, dict[str, Any]]]
 
 
 class Parser(argparse.ArgumentParser):
@@ -96,7 +96,9 @@ def conduct(parser: Parser, experiment: Experiment, files: Sequence[str] = ()) -
     def run() -> None:
         sets = [LabelledSet(directory, arguments.feats) for directory in arguments.sets]
         contents = [getattr(arguments, name).read_bytes() for name in files]
-        work = inputs.new_work(arguments, arguments.out / ".work", lambda: ([each.identity for each in sets], contents))
+        work = inputs.execution_of(arguments).runner(
+            arguments.out / ".work", lambda: ([each.identity for each in sets], contents)
+        )
         with inputs.doing_share(work):
             text, figures = experiment(arguments, sets, work)
             with publishing(arguments.out) as scratch:

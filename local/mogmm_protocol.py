@@ -21,14 +21,14 @@ from local.experiment import (
     new_figure,
     run_trials,
 )
-from uoclust.arrays import Array
-from uoclust.models import mogmm_gibbs, mogmm_vb
-from uoclust.models.frame_sampler import Items
-from uoclust.models.mogmm import Problem
-from uoclust.options import MogmmGibbsOptions, MogmmVbOptions
-from uoclust.results import Run
-from uoclust.runner import Runner
-from uoclust.work import Work
+from uoclust.core.arrays import Array
+from uoclust.core.options import MogmmGibbsOptions, MogmmVbOptions
+from uoclust.engine.results import Run
+from uoclust.methods import mogmm_gibbs, mogmm_vb
+from uoclust.methods.frame_sampler import Items
+from uoclust.methods.mogmm import Problem
+from uoclust.runtime.checkpoints import CheckpointRunner
+from uoclust.runtime.runner import Runner
 
 SWEEPS, AVERAGED, ITERATIONS = 50, 10, 100
 PAPER: dict[str, Any] = {"start": "paper", "mean_strength": 1, "variance_strength": 1, "weight_strength": 1}
@@ -49,7 +49,9 @@ def _row_name(corpus: str, directory: str) -> str:
     return f"{corpus}-{directory[3]}" if directory.startswith("csj") else corpus
 
 
-def experiment(arguments: argparse.Namespace, sets: list[LabelledSet], work: Work) -> tuple[str, dict[str, Any]]:
+def experiment(
+    arguments: argparse.Namespace, sets: list[LabelledSet], work: CheckpointRunner
+) -> tuple[str, dict[str, Any]]:
     @lru_cache(maxsize=1)
     def items_of(index: int) -> Items:
         options = replace(GIBBS, ubm=arguments.ubm, num_speakers=1)

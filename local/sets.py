@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uoclust.cli import guarded
-from uoclust.datadirs.audio_tables import for_kaldi
-from uoclust.errors import InputError, warn
+from uoclust.core.errors import InputError, warn
+from uoclust.data.audio_tables import for_kaldi
+from uoclust.data.datadir import DataDirectory
+from uoclust.data.wav_scp import path_entry
 from uoclust.io.audio import Recording, Source
-from uoclust.io.datadir import DataDirectory
 from uoclust.io.destination import DATA_DIRECTORY, Destination
 from uoclust.io.tables import Segment, format_segment
-from uoclust.io.wav_scp import path_entry
 
 
 class Utterance(NamedTuple):

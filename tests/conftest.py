@@ -82,9 +82,8 @@ def voices(tmp_path_factory):
 @pytest.fixture
 def sharded(monkeypatch):
     """Send small inputs down the path for archives."""
-    from uoclust.auto import sharded, table
-    from uoclust.models import auto
+    from uoclust.evidence.embedding import inference, sharded, table
 
-    monkeypatch.setattr(auto, "DENSE", 150)
+    monkeypatch.setattr(inference, "DENSE", 150)
     for module in (sharded, table):
         monkeypatch.setattr(module, "BATCH", 50)

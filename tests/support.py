@@ -13,8 +13,8 @@ from scipy.special import gammaln, softmax
 
 from egs.demo.local.synthesise import Voice
 from uoclust import score
-from uoclust.arrays import first_seen_order
-from uoclust.io.archives import ArchiveReader, Table, write_entry
+from uoclust.core.arrays import first_seen_order
+from uoclust.io.archives import ArchiveIndex, ArchiveReader, write_entry
 from uoclust.io.tables import read_table, write_table
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -60,7 +60,7 @@ def make_feats_dir(directory, **shape):
 
 
 def read_all(specifier):
-    table, reader = Table(str(specifier)), ArchiveReader()
+    table, reader = ArchiveIndex(str(specifier)), ArchiveReader()
     assert table.damage is None
     return {key: reader.read(entry) for key, entry in table.entries.items()}
 

@@ -12,9 +12,9 @@ _HOMES = {
     "MoGMMGibbs": "estimators",
     "MoGMMVB": "estimators",
     "DPMoGMM": "estimators",
-    "InputError": "errors",
-    "score": "scoring",
-    "score_diarization": "diarization.scoring",
+    "InputError": "core.errors",
+    "score": "metrics.clustering",
+    "score_diarization": "metrics.diarization",
 }
 __all__ = list(_HOMES)
 

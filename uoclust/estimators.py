@@ -6,17 +6,15 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from threadpoolctl import threadpool_limits
-
-from uoclust import options
-from uoclust.arrays import Array
-from uoclust.errors import InputError, some
-from uoclust.io.corpus import read_corpus
+from uoclust.core import options
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError, some
+from uoclust.data.speech import ArraySpeech, CorpusSpeech, Speech
 from uoclust.io.rttm import NO_SPEECH
-from uoclust.io.wav_scp import bypass_pipes
 from uoclust.methods import METHODS
-from uoclust.runner import Runner
-from uoclust.speech import ArraySpeech, CorpusSpeech, Speech
+from uoclust.pipelines.cluster import cluster_speech
+from uoclust.pipelines.job import Input, open_corpus
+from uoclust.runtime.runner import Runner
 
 
 class _Estimator(options.Options):
@@ -37,22 +35,21 @@ class _Estimator(options.Options):
         `sample_rate`, a list of mono signals (floats in -1 to 1, or signed integers). `vectors` has a row for each
         utterance or, with a path, is an rspecifier. `known` maps some positions (or ids) to their speakers.
         """
-        method, runner = METHODS[self.method], Runner()
+        runner = Runner()
         speech: Speech
         if isinstance(utterances, str | os.PathLike):
             if not isinstance(vectors, str | os.PathLike | None):
                 raise InputError("with a path for the utterances, vectors must be a path or an rspecifier too")
-            corpus = read_corpus(Path(utterances), method.source, vectors=os.fspath(vectors) if vectors else None)
-            speech = CorpusSpeech(bypass_pipes(corpus), runner)
+            data = Input(Path(utterances), vectors=os.fspath(vectors) if vectors else None)
+            corpus = open_corpus(data, METHODS[self.method].source)
+            speech = CorpusSpeech(corpus, runner)
             self.skipped_ = corpus.skipped
         else:
             speech = ArraySpeech(utterances, () if vectors is None else vectors, sample_rate, runner)  # type: ignore[arg-type]
         known = {str(key): speaker for key, speaker in (known or {}).items() if speaker != NO_SPEECH}
         if strangers := known.keys() - set(speech.keys):
             raise InputError(f"known names {some(strangers)}, which are not among the utterances")
-        # The work is spread over our own threads, and one BLAS thread gives the command's labels to the bit.
-        with threadpool_limits(1, "blas"):
-            self.result_ = method.cluster(method.summarise(speech, self), speech.keys, self, runner, known)
+        self.result_, _ = cluster_speech(speech, self, runner, known)
         self.ids_, self.labels_ = speech.keys, self.result_.labels
         self.n_speakers_ = int(self.labels_.max()) + 1
         return self

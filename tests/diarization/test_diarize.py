@@ -8,7 +8,7 @@ from support import ROOT, conversation, embeddings, shell, summary, write_archiv
 
 from benchmarks.conversations import splice
 from uoclust import score_diarization
-from uoclust.diarization import timeline
+from uoclust.activity import timeline
 from uoclust.diarization.speakers import best_path
 from uoclust.io.rttm import Turn, read_rttm
 from uoclust.io.tables import read_table, write_table

@@ -6,7 +6,7 @@ from support import read_all, scored
 
 from benchmarks.encoders import best_cut
 from uoclust import SpeakerClustering
-from uoclust.arrays import unit
+from uoclust.core.arrays import unit
 from uoclust.encoders import detector, network
 from uoclust.encoders.network import Network
 from uoclust.features.mel import mel_energies

@@ -10,9 +10,9 @@ import pytest
 import soundfile
 from support import ROOT, conversation, read_all, shell, summary, write_model
 
-from uoclust.diarization.scoring import score_diarization
 from uoclust.encoders import hub, network, open_network
 from uoclust.io.rttm import Turn, read_rttm
+from uoclust.metrics.diarization import score_diarization
 
 
 @pytest.mark.parametrize(

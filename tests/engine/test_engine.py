@@ -7,11 +7,11 @@ from scipy.special import logsumexp, softmax
 from support import distance_from, log_crp, log_evidence, log_finite, partitions
 
 from uoclust.engine import gibbs
-from uoclust.engine.chain import Schedule, lead_within_bounds, sample
+from uoclust.engine.chain import Schedule, enforce_count_bounds, sample
 from uoclust.engine.partition import Partition, anchor_known, as_items
 from uoclust.engine.priors import chinese_restaurant, finite_dirichlet
-from uoclust.models.normal_gamma import NormalGamma
-from uoclust.runner import Runner
+from uoclust.evidence.normal_gamma import NormalGamma
+from uoclust.runtime.runner import Runner
 
 XI, ETA, SCALE = 0.7, 3.0, np.array([1.5, 2.5])
 MODEL = NormalGamma.of(XI, ETA, SCALE[None])
@@ -59,7 +59,7 @@ def test_log_joint_is_exact_for_every_partition(name):
 def test_each_move_alone_samples_the_enumerated_posterior(name, move, temperature):
     prior, log_prior = PRIORS[name]
     partition, rng, samples = Partition(MODEL, items_of(SIX), prior), np.random.default_rng(0), []
-    lead_within_bounds(partition, rng)
+    enforce_count_bounds(partition, rng)
     for _ in range(40_000):
         partition.gibbs(rng, temperature) if move == "gibbs" else partition.split_merge(rng, 12, temperature)
         samples.append(partition.table.labels.copy())

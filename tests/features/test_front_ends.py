@@ -6,7 +6,7 @@ import python_speech_features as psf
 import soundfile
 from support import read_all
 
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 from uoclust.features.config import MfccConfig, read_config
 from uoclust.features.kaldi import KaldiFeatures
 from uoclust.features.paper import PaperFeatures

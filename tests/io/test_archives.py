@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from support import make_feats_dir, read_all, scored, shell, summary, write_archive
 
-from uoclust.errors import InputError
-from uoclust.io.archives import ArchiveReader, Table
+from uoclust.core.errors import InputError
+from uoclust.io.archives import ArchiveIndex, ArchiveReader
 from uoclust.io.tables import read_table
 
 MATRIX = np.random.default_rng(0).normal(0, 5, (20, 4)).astype(np.float32)
@@ -52,13 +52,13 @@ def test_every_kind_of_matrix_in_one_archive(mixed, kaldi, specifier):
 
 @pytest.mark.parametrize("selection", ["[3:9]", "[0:0]", "[3:9,1:2]", "[:,2:3]", "[15:22]"])
 def test_ranges_are_kaldis(mixed, kaldi, selection):
-    entries = {key: entry for key, entry in Table("mixed.ark").entries.items() if key != "double"}
+    entries = {key: entry for key, entry in ArchiveIndex("mixed.ark").entries.items() if key != "double"}
     (mixed / "ranges.scp").write_text("".join(f"{key} {entry}{selection}\n" for key, entry in entries.items()))
     assert_same(read_all("ranges.scp"), as_kaldi_reads(kaldi, "scp:ranges.scp", mixed))
 
 
 def test_keyless_objects_commands_and_vectors(mixed, kaldi):
-    entry = Table("mixed.ark").entries["float"]
+    entry = ArchiveIndex("mixed.ark").entries["float"]
     kaldi(f"copy-matrix {entry} alone.mat; copy-matrix --binary=false {entry} alone.txt")
     (mixed / "in.scp").write_text("a alone.mat\nb alone.txt\nc cat alone.mat |\nd cat alone.txt |[2:5]\n")
     assert_same(read_all("in.scp"), as_kaldi_reads(kaldi, "scp:in.scp", mixed))
@@ -90,7 +90,7 @@ def test_no_truncation_goes_unnoticed(mixed):
     for length in range(1, len(whole), 7):
         (mixed / "cut.ark").write_bytes(whole[:length])
         try:
-            table = Table("ark:cut.ark")
+            table = ArchiveIndex("ark:cut.ark")
         except InputError:
             continue
         if not table.damage:  # only a cut exactly between two entries may pass
@@ -108,7 +108,7 @@ def test_damaged_bytes_give_an_error_or_numbers_but_never_a_crash(tmp_path):
         damaged[rng.integers(len(whole))] = rng.integers(256)
         path.write_bytes(damaged)
         try:
-            table = Table(f"ark:{path}")
+            table = ArchiveIndex(f"ark:{path}")
             refused += bool(table.damage)
             assert all(ArchiveReader().read(entry).size <= 20 for entry in table.entries.values())
         except InputError:

@@ -10,11 +10,11 @@ import soxr
 from support import read_all, scored, shell, summary
 from timit_tree import sphere
 
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
+from uoclust.data.corpus import read_corpus
+from uoclust.data.wav_scp import parse_pipe
 from uoclust.io.audio import Recording, Source
-from uoclust.io.corpus import read_corpus
 from uoclust.io.tables import read_table, write_table
-from uoclust.io.wav_scp import parse_pipe
 
 TONE = (np.sin(np.arange(48_000) * 0.2) * 8000).astype(np.int16)
 

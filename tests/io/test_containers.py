@@ -9,9 +9,9 @@ from scipy.signal import correlate
 from support import conversation, shell
 
 from uoclust import score_diarization
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
+from uoclust.data.folder import scan
 from uoclust.io.audio import Recording, Source, resample
-from uoclust.io.folder import scan
 from uoclust.io.rttm import read_rttm
 
 RATE = 16000

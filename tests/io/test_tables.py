@@ -3,8 +3,8 @@ import random
 import pytest
 from support import make_feats_dir, snapshot, summary
 
-from uoclust.errors import InputError
-from uoclust.io.corpus import read_corpus
+from uoclust.core.errors import InputError
+from uoclust.data.corpus import read_corpus
 from uoclust.io.tables import Segment, format_segment, read_segments, read_table, write_table
 
 

@@ -3,7 +3,7 @@ from support import ROOT, shell, table_rows
 from timit_tree import make_tree
 
 from egs.timit.local.prepare import CORE_SPEAKERS, make_sets
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 from uoclust.io.tables import read_table
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from importlib import import_module
 
 from uoclust import __version__
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 
 COMMANDS = {
     "cluster": "say how many people speak, and which utterance is whose",
@@ -74,5 +74,5 @@ def run(argv: list[str]) -> int | None:
 def main() -> int:
     argv = sys.argv[1:]
     if argv[:1] == ["launch"]:  # the `$cmd` protocol has a syntax of its own; the scripts in utils/ call this
-        return guarded("uoclust", lambda: import_module("uoclust.launch").main(argv[1], argv[2:]))
+        return guarded("uoclust", lambda: import_module("uoclust.runtime.launch").main(argv[1], argv[2:]))
     return guarded("uoclust", lambda: run(argv))

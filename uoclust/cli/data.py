@@ -5,13 +5,13 @@ import random
 from pathlib import Path
 
 from uoclust.cli.values import positive
-from uoclust.datadirs import operations
-from uoclust.datadirs.validation import problems_of, speaker_order_problem
-from uoclust.errors import InputError, some, warn
-from uoclust.io.atomic import publishing
-from uoclust.io.datadir import DataDirectory
+from uoclust.core.errors import InputError, some, warn
+from uoclust.core.text import read_lines
+from uoclust.data import operations
+from uoclust.data.datadir import DataDirectory
+from uoclust.data.validation import problems_of, speaker_order_problem
 from uoclust.io.destination import DATA_DIRECTORY, Destination, back_up
-from uoclust.io.tables import read_lines
+from uoclust.runtime.atomic import publishing
 
 
 def validate(arguments: argparse.Namespace) -> None:

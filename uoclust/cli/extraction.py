@@ -8,24 +8,25 @@ from pathlib import Path
 
 import numpy as np
 
-from uoclust.arrays import Part
 from uoclust.cli import inputs
-from uoclust.datadirs.audio_tables import for_kaldi, tables_of
-from uoclust.errors import InputError, some, warn
+from uoclust.core.arrays import ArrayDict
+from uoclust.core.errors import InputError, some, warn
+from uoclust.data.audio_tables import for_kaldi, tables_of
+from uoclust.data.datadir import DataDirectory
+from uoclust.data.speech import CorpusSpeech, Reducer, Shard
 from uoclust.io.archives import write_entry
-from uoclust.io.atomic import replacing
-from uoclust.io.datadir import DataDirectory
 from uoclust.io.destination import DATA_DIRECTORY
-from uoclust.io.summary import origin_of, write_summary
-from uoclust.speech import CorpusSpeech, Reducer, Shard
-from uoclust.work import Work, digest
+from uoclust.io.summary import write_summary
+from uoclust.pipelines.job import skipped_summary
+from uoclust.runtime.atomic import replacing
+from uoclust.runtime.checkpoints import CheckpointRunner, digest
 
 # Given the new directory's tables, and each utterance's rows and seconds, bring related tables into line.
 Finisher = Callable[[DataDirectory, dict[str, int], dict[str, float]], None]
 
 
 @contextmanager
-def _removed_on_failure(archives: Path, work: Work) -> Iterator[None]:
+def _removed_on_failure(archives: Path, work: CheckpointRunner) -> Iterator[None]:
     """Unless an earlier result lists them, or checkpoints let the next run use them."""
     is_new = not archives.exists()
     try:
@@ -37,21 +38,27 @@ def _removed_on_failure(archives: Path, work: Work) -> Iterator[None]:
 
 
 def extract(
-    arguments: argparse.Namespace, source: str, name: str, reducer: Reducer, settings: object, finish: Finisher
+    arguments: argparse.Namespace,
+    source: str,
+    name: str,
+    reducer: Reducer,
+    settings: object,
+    finish: Finisher,
+    default_channel: int | None = None,
 ) -> None:
     """Write OUT as a copy of INPUT's tables plus `name`.scp, whose entries are what `reducer` makes."""
-    corpus, out = inputs.open_corpus(arguments, source), arguments.out
+    corpus, out = inputs.open_corpus(arguments, source, default_channel), arguments.out
     if not getattr(corpus, source):
         raise InputError(f"{arguments.input} has no {'wav.scp or audio' if source == 'audio' else 'feats.scp'}")
     destination = inputs.destination(arguments, DATA_DIRECTORY)
     corpus.vad = None
     tables = tables_of(corpus)
-    work = inputs.new_work(arguments, out / ".work", corpus.fingerprint)
+    work = inputs.execution_of(arguments).runner(out / ".work", corpus.fingerprint)
     # A folder for each input and setting, never deleted: subsets and copies of OUT may list the earlier ones.
     archives = out.absolute() / "archives" / f"{name}.{digest(work.key, settings, arguments.skip_bad)}"
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
 
-    def write_shard(shard: Shard, index: int) -> Part:
+    def write_shard(shard: Shard, index: int) -> ArrayDict:
         with replacing(archives / f"{index + 1}.ark") as file:
             entries = [(write_entry(file, key, values), len(values)) for key, values in shard.apply(reducer)]
         return {"entries": np.array(entries, np.int64).reshape(-1, 2)}
@@ -70,9 +77,11 @@ def extract(
         rows = {key: entry[2] for key, entry in by_key.items()}
         finish(tables, rows, dict(zip(speech.keys, speech.seconds.tolist(), strict=True)))
         with destination.publishing() as scratch:
-            for_kaldi(tables, arguments.default_channel).write(scratch)
-            counts, skipped = {"utterances": len(rows)}, inputs.skipped_summary(speech)
-            write_summary(scratch, origin_of(arguments), options=repr(settings), counts=counts, skipped=skipped)
+            for_kaldi(tables, default_channel).write(scratch)
+            counts, skipped = {"utterances": len(rows)}, skipped_summary(speech)
+            write_summary(
+                scratch, inputs.input_of(arguments).origin(), options=repr(settings), counts=counts, skipped=skipped
+            )
         if earlier := [str(folder) for folder in archives.parent.glob(f"{name}.*") if folder != archives]:
             warn(f"kept the earlier archives {some(earlier, 2)}; delete them once no other directory lists them")
         print(f"{len(rows)} utterances: {out / name}.scp")

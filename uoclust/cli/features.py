@@ -3,15 +3,15 @@
 import argparse
 from pathlib import Path
 
-from uoclust.arrays import Array
 from uoclust.cli import inputs
 from uoclust.cli.extraction import extract
-from uoclust.errors import InputError
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
+from uoclust.data.datadir import DataDirectory
+from uoclust.data.speech import Clip, FrontEnd
 from uoclust.features.config import FbankConfig, MfccConfig, read_config
 from uoclust.features.paper import PaperFeatures
 from uoclust.features.resampling import resample
-from uoclust.io.datadir import DataDirectory
-from uoclust.speech import Clip, FrontEnd
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +35,7 @@ def _check_audio(config: MfccConfig | FbankConfig, samples: int, rate: float) ->
 def run(arguments: argparse.Namespace) -> None:
     front_end: FrontEnd = PaperFeatures()
     config: MfccConfig | FbankConfig | None = None
+    default_channel = None
     if arguments.mfcc_config or arguments.fbank_config:
         from uoclust.features.kaldi import KaldiFeatures
 
@@ -46,8 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
         if not arguments.channel and config.channel >= 0:
             arguments.channel = str(config.channel)
         elif not arguments.channel:
-            arguments.default_channel = 0  # Kaldi never mixes down
-    arguments.channel = arguments.channel or "mix"
+            default_channel = 0  # Kaldi never mixes down
 
     def compute(clip: Clip) -> Array:
         samples, rate = clip.audio()
@@ -63,4 +63,4 @@ def run(arguments: argparse.Namespace) -> None:
         directory.tables["utt2dur"] = {key: f"{value:.10g}" for key, value in seconds.items()}
         directory.frame_shift = f"{front_end.frame_shift:g}"
 
-    extract(arguments, "audio", "feats", compute, front_end, finish)
+    extract(arguments, "audio", "feats", compute, front_end, finish, default_channel)

@@ -4,9 +4,9 @@ import argparse
 from dataclasses import Field, fields
 from typing import Any
 
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
+from uoclust.core.options import Options, flag
 from uoclust.methods import DEFAULT_METHOD, METHODS
-from uoclust.options import Options, flag
 
 
 def _declarations() -> dict[str, dict[str, Field[Any]]]:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from uoclust.cli import inputs
-from uoclust.datadirs.audio_tables import cut_into_turns, for_kaldi, tables_of
-from uoclust.datadirs.operations import relabel, unusable
-from uoclust.errors import InputError, some, warn
-from uoclust.io.corpus import DATA_DIRECTORY_TABLES, read_corpus
-from uoclust.io.datadir import DataDirectory
+from uoclust.core.errors import InputError, some, warn
+from uoclust.data.audio_tables import cut_into_turns, for_kaldi, tables_of
+from uoclust.data.corpus import DATA_DIRECTORY_TABLES, read_corpus
+from uoclust.data.datadir import DataDirectory
+from uoclust.data.operations import relabel, unusable
 from uoclust.io.destination import DATA_DIRECTORY
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import read_segments, read_utt2spk

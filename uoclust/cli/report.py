@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from uoclust.cli import inputs
-from uoclust.errors import warn
+from uoclust.core.errors import warn
 from uoclust.io.destination import Destination
 from uoclust.report.contents import gather
 from uoclust.report.origins import Named

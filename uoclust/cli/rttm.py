@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from uoclust import outputs
-from uoclust.arrays import Array
 from uoclust.cli import inputs
-from uoclust.errors import InputError, some, warn
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError, some, warn
+from uoclust.data.roster import Roster
+from uoclust.data.speech import Clip, CorpusSpeech
 from uoclust.io.destination import ADDITION
 from uoclust.io.rttm import NO_SPEECH
 from uoclust.io.tables import read_utt2spk
-from uoclust.roster import Roster
-from uoclust.speech import Clip, CorpusSpeech
+from uoclust.pipelines import outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     if (missing := corpus.segments.keys() - speakers.keys()) and not arguments.skip_bad:
         raise InputError(f"{arguments.speakers} lacks {some(missing)}; add them, or give --skip-bad")
     corpus.segments = {key: segment for key, segment in corpus.segments.items() if key in speakers}
-    work = inputs.new_work(arguments, arguments.out / ".work-rttm", corpus.fingerprint)
+    work = inputs.execution_of(arguments).runner(arguments.out / ".work-rttm", corpus.fingerprint)
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
     with inputs.doing_share(work):
         if any(segment.end is None and key not in corpus.durations for key, segment in corpus.segments.items()):

@@ -5,10 +5,10 @@ import argparse
 import json
 from pathlib import Path
 
-from uoclust.errors import InputError, some
+from uoclust.core.errors import InputError, some
 from uoclust.io.rttm import is_rttm, read_annotations, read_rttm, read_uem
 from uoclust.io.tables import read_utt2spk
-from uoclust.scoring import score
+from uoclust.metrics.clustering import score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +39,7 @@ def _of_labels(paths: tuple[Path, Path], common: bool) -> dict[str, float]:
 def run(arguments: argparse.Namespace) -> None:
     paths, digits = (arguments.reference, arguments.hypothesis), 4
     if is_rttm(paths[0]):
-        from uoclust.diarization.scoring import score_diarization
+        from uoclust.metrics.diarization import score_diarization
 
         (reference, hypothesis), uem = map(read_rttm, paths), read_uem(arguments.uem) if arguments.uem else None
         annotations = read_annotations(paths[0])

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from uoclust.cli import inputs
 from uoclust.cli.method_arguments import add_method_arguments, method_options
+from uoclust.data.speech import CorpusSpeech
 from uoclust.io.destination import ADDITION
 from uoclust.methods import METHODS
-from uoclust.speech import CorpusSpeech
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     method, options = METHODS[arguments.method], method_options(arguments)
     corpus = inputs.open_corpus(arguments, method.source)
     inputs.destination(arguments, ADDITION)
-    work = inputs.new_work(arguments, arguments.out, corpus.fingerprint, keep=True)
+    work = inputs.execution_of(arguments).runner(arguments.out, corpus.fingerprint, keep=True)
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
     with inputs.doing_share(work):
         method.summarise(speech, options)

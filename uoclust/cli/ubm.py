@@ -5,15 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from uoclust.arrays import Part
 from uoclust.cli import inputs
+from uoclust.core.arrays import ArrayDict, evenly_spaced
+from uoclust.core.gmm import Gmm
+from uoclust.core.options import MixtureOptions
+from uoclust.data.speech import CorpusSpeech
+from uoclust.features import ubm
 from uoclust.features.paper import PaperFeatures
 from uoclust.io.destination import UBM
-from uoclust.io.summary import origin_of, write_summary
-from uoclust.models import ubm
-from uoclust.models.gmm import Gmm
-from uoclust.options import MixtureOptions
-from uoclust.speech import CorpusSpeech
+from uoclust.io.summary import write_summary
+from uoclust.pipelines.job import skipped_summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,13 +29,13 @@ def run(arguments: argparse.Namespace) -> None:
     options.validate()
     corpus, front_end = inputs.open_corpus(arguments, "feats"), PaperFeatures()
     destination = inputs.destination(arguments, UBM)
-    work = inputs.new_work(arguments, arguments.out / ".work", corpus.fingerprint)
+    work = inputs.execution_of(arguments).runner(arguments.out / ".work", corpus.fingerprint)
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
     each = -(-2 * ubm.TRAINING_FRAMES // len(speech.keys))
     with inputs.doing_share(work):
-        frames = speech.reduce("sample", lambda clip: ubm.evenly_spaced(clip.frames(front_end), each)).rows
+        frames = speech.reduce("sample", lambda clip: evenly_spaced(clip.frames(front_end), each)).rows
 
-        def train(_: int) -> Part:
+        def train(_: int) -> ArrayDict:
             return ubm.train(frames, options.components, np.random.default_rng(options.seed), work)._asdict()
 
         model = Gmm(**work.phase("training", 1, train, options)[0])
@@ -42,6 +43,10 @@ def run(arguments: argparse.Namespace) -> None:
             ubm.save(scratch / "ubm.npz", model)
             counts = {"utterances": len(speech.keys), "components": options.components}
             write_summary(
-                scratch, origin_of(arguments), seed=options.seed, counts=counts, skipped=inputs.skipped_summary(speech)
+                scratch,
+                inputs.input_of(arguments).origin(),
+                seed=options.seed,
+                counts=counts,
+                skipped=skipped_summary(speech),
             )
         print(f"{options.components} components: {arguments.out / 'ubm.npz'}")

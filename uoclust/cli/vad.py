@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from uoclust.arrays import Array
 from uoclust.cli import inputs
 from uoclust.cli.extraction import extract
+from uoclust.core.arrays import Array
+from uoclust.data.speech import Clip
 from uoclust.features.config import VadConfig, read_config
 from uoclust.features.vad import energy_vad
-from uoclust.speech import Clip
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

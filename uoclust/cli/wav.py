@@ -7,9 +7,9 @@ import wave
 import numpy as np
 
 from uoclust.cli.values import channel_choice
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
+from uoclust.data.wav_scp import source_of
 from uoclust.io.audio import FULL_SCALE, Recording
-from uoclust.io.wav_scp import source_of
 
 _BLOCK = 2**22  # samples decoded at once
 _MOST_SAMPLES = 2**31 - 32  # RIFF's sizes have 32 bits

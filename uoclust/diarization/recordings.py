@@ -2,41 +2,34 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from uoclust.arrays import Array, Part, blocks, first_seen_order
-from uoclust.auto.points import Encoding, Points, choose_encoding
-from uoclust.diarization import detection, timeline
-from uoclust.diarization.speakers import Speakers
+from uoclust.activity import level, timeline
+from uoclust.core.arrays import Array, ArrayDict, blocks, evenly_spaced, first_seen_order
+from uoclust.core.errors import InputError, some, warn
+from uoclust.core.options import AutoOptions
+from uoclust.data.roster import Roster
+from uoclust.data.speech import CorpusSpeech, Shard
+from uoclust.diarization.speakers import SpeakerSearch
 from uoclust.diarization.units import UNIT_FRAMES, AudioUnits, Units, VectorUnits
 from uoclust.encoders import SpeakerNetwork
 from uoclust.encoders.background import LogMel
+from uoclust.encoders.encoding import Embeddings, Encoding, choose_encoding
 from uoclust.encoders.streams import normalised
-from uoclust.errors import InputError, some, warn
 from uoclust.io.audio import Recording, resample
-from uoclust.models.ubm import evenly_spaced
-from uoclust.options import AutoOptions
-from uoclust.registry.model import Batch
-from uoclust.roster import Roster
-from uoclust.speech import CorpusSpeech, Shard
 
 MAX_HOURS = 48
 _BLOCK_SECONDS = 30
-_VOICE_FRAMES = 4000  # of a voice's speech, for its point
-_NO_SPEECH = "no speech was found"
+_VOICE_FRAMES = 4000  # of a voice's speech, for its embedding
+NO_SPEECH_FOUND = "no speech was found"
 
 
 class Diarization(NamedTuple):
     roster: Roster  # the turns
     voices: Array  # each turn's, numbered through all the recordings
-    points: Points  # each voice's
-
-    def batch(self, origin: dict[str, Any]) -> Batch:
-        if not len(self.voices):
-            raise InputError(f"{origin['path']}: {_NO_SPEECH} in any recording that is not stored yet")
-        return Batch(self.roster, self.voices, self.points, origin)
+    embeddings: Embeddings  # each voice's
 
 
 def _check_length(seconds: float) -> None:
@@ -104,8 +97,8 @@ class _Diarizer:
             if self.corpus.is_segmented:
                 spans = timeline.covered(given.astype(int).clip(0, len(mel)))
             else:
-                power = [detection.frame_power(mel[block].astype(np.float32)) for block in blocks(len(mel), 4096)]
-                spans = detection.find_speech(np.concatenate(power))
+                power = [level.frame_power(mel[block].astype(np.float32)) for block in blocks(len(mel), 4096)]
+                spans = level.find_speech(np.concatenate(power))
             if not len(spans):
                 return None
             if self.network:
@@ -136,14 +129,14 @@ class _Diarizer:
     def diarize(
         self, indices: list[int], bounds: tuple[int, float], skipped: list[tuple[str, str]]
     ) -> tuple[Array, Array] | None:
-        """One recording's turns, and a point for each of its voices."""
+        """One recording's turns, and an embedding for each of its voices."""
         units = self._from_vectors(indices, skipped) if self.speech.has_vectors else self._from_audio(indices)
         if units is None:
             return None
-        labels = first_seen_order(Speakers(units, bounds, np.random.default_rng(self.options.seed)).find())
+        labels = first_seen_order(SpeakerSearch(units, bounds, np.random.default_rng(self.options.seed)).find())
         most = max(1, int(_VOICE_FRAMES / units.frames.mean()))
         voices = [evenly_spaced(np.flatnonzero(labels == label), most) for label in range(labels.max() + 1)]
-        return timeline.turns(np.append(labels, -1)[timeline.owners(units.spans)]), units.points(voices)
+        return timeline.turns(np.append(labels, -1)[timeline.owners(units.spans)]), units.embeddings(voices)
 
 
 def _vector_units(spans: Array, vectors: Array) -> Units:
@@ -173,7 +166,7 @@ def diarize_recordings(
     bounds = [(counts[name], counts[name]) if name in counts else options.bounds for name, _ in tracks]
     shards = blocks(len(tracks), -(-len(tracks) // 1000))
 
-    def compute(shard: int) -> Part:
+    def compute(shard: int) -> ArrayDict:
         part, skipped = {}, list[tuple[str, str]]()
         for track in range(len(tracks))[shards[shard]]:
             try:
@@ -184,9 +177,9 @@ def diarize_recordings(
                 skipped.append((tracks[track][0], str(error)))
                 continue
             if found:
-                part[f"turns{track}"], part[f"points{track}"] = found[0], found[1].astype(np.float16)
+                part[f"turns{track}"], part[f"embeddings{track}"] = found[0], found[1].astype(np.float16)
             else:
-                skipped.append((tracks[track][0], _NO_SPEECH))
+                skipped.append((tracks[track][0], NO_SPEECH_FOUND))
         return part | {"skipped": np.array(skipped, str).reshape(-1, 2)}
 
     parts = speech.runner.phase(
@@ -197,9 +190,9 @@ def diarize_recordings(
 
 
 def _assembled(
-    tracks: list[tuple[str, int | None]], bounds: list[tuple[int, float]], found: Part, encoding: Encoding
+    tracks: list[tuple[str, int | None]], bounds: list[tuple[int, float]], found: ArrayDict, encoding: Encoding
 ) -> Diarization:
-    keys, recordings, rows, points, short, voices = [], [], [np.zeros((0, 3), int)], [], [], 0
+    keys, recordings, rows, embeddings, short, voices = [], [], [np.zeros((0, 3), int)], [], [], 0
     for track, (name, channel) in enumerate(tracks):
         if (turns := found.get(f"turns{track}")) is None:
             continue
@@ -210,16 +203,16 @@ def _assembled(
         keys += [f"{stem}-{first:08d}-{last:08d}" for first, last, _ in turns.tolist()]
         recordings += [name] * len(turns)
         rows.append(turns + np.array([0, 0, voices]))
-        points.append(found[f"points{track}"])
-        voices += len(points[-1])
-        short += [name] * (len(points[-1]) < bounds[track][0])
+        embeddings.append(found[f"embeddings{track}"])
+        voices += len(embeddings[-1])
+        short += [name] * (len(embeddings[-1]) < bounds[track][0])
     if short:
         warn(f"too little speech for the number of speakers asked for in {some(short)}")
-    if len({each.shape[1] for each in points}) > 1:
+    if len({each.shape[1] for each in embeddings}) > 1:
         raise InputError("the recordings' vectors differ in dimension; compute them all the same way")
-    turns, rows_of_points = np.concatenate(rows), np.concatenate(points or [np.zeros((0, 0))])
+    turns, rows_of_embeddings = np.concatenate(rows), np.concatenate(embeddings or [np.zeros((0, 0))])
     return Diarization(
         Roster.unmarked(keys, recordings, turns[:, :2] / 100),
         turns[:, 2],
-        Points(rows_of_points, encoding, pooled=True),
+        Embeddings(rows_of_embeddings, encoding, pooled=True),
     )

@@ -11,15 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from uoclust.arrays import Array, first_seen_order, unit
-from uoclust.auto.space import Layout, infer
-from uoclust.auto.strays import SETTLED
-from uoclust.compiled import kernel
-from uoclust.diarization.timeline import groups
+from uoclust.activity.timeline import groups
+from uoclust.core.arrays import Array, evenly_spaced, first_seen_order, unit
+from uoclust.core.compiled import kernel
+from uoclust.core.grouping import sum_by_label
+from uoclust.core.kmeans import kmeans
 from uoclust.diarization.units import Units
-from uoclust.grouping import sum_by_label
-from uoclust.models.kmeans import kmeans
-from uoclust.models.ubm import evenly_spaced
+from uoclust.evidence.embedding.space import Layout, infer
+from uoclust.evidence.embedding.strays import SETTLED
 
 WINDOW, LONG_WINDOW = 150, 300  # frames of speech
 CHANGE_AT_PAUSE, CHANGE_IN_SPEECH = 4.0, 8.0  # nats
@@ -61,7 +60,7 @@ def _sampled(pieces: list[Any], most: int) -> list[Any]:
     return [pieces[index] for index in evenly_spaced(np.arange(len(pieces)), most)]
 
 
-def _site_cosine(cosines: Array, counts: Array, usual: float) -> float:
+def _channel_cosine(cosines: Array, counts: Array, usual: float) -> float:
     """What an unfamiliar room or line adds to the cosine of any two windows' supervectors.
 
     It shows where one speaker's windows, at `usual`, are more alike than they tend to be, and where clusters that lie
@@ -73,7 +72,7 @@ def _site_cosine(cosines: Array, counts: Array, usual: float) -> float:
     return max(0, min((usual - USUAL_WITHIN) / (1 - USUAL_WITHIN), least), of_strangers)
 
 
-class Speakers:
+class SpeakerSearch:
     def __init__(self, units: Units, bounds: tuple[int, float], rng: np.random.Generator) -> None:
         self.units, (self.fewest, self.most), self.rng = units, bounds, rng
         self._windows = groups(units.frames, np.zeros(len(units.frames)), min(WINDOW, units.frames.sum() / self.fewest))
@@ -92,11 +91,11 @@ class Speakers:
             labels = first_seen_order(path)
         return labels.clip(0)
 
-    def _cut(self, windows: list[Array], points: Array, clusters: Array, ways: int) -> Array:
+    def _cut(self, windows: list[Array], embeddings: Array, clusters: Array, ways: int) -> Array:
         """Labels for the units of `windows`, with each cluster of them cut up to `ways` ways by K-means."""
         labels, vectors = (
             np.full(len(self.units.spans), -1),
-            points[:, : self.units.width - 1] if self.units.width else points,
+            embeddings[:, : self.units.width - 1] if self.units.width else embeddings,
         )
         ways = max(1, min(ways, MOST_CLUSTERS // len(np.unique(clusters))))
         for cluster in np.unique(clusters):
@@ -127,8 +126,8 @@ class Speakers:
         repeats = max(1, usual / (1.2 * self._neighbourly))
         within = np.minimum(within, 1.3 * usual) / (repeats * min(repeats, 1.6))
         if self.units.width:
-            site = _site_cosine(cosines, counts, min(usual, self._neighbourly))
-            cosines, within = cosines - site, np.maximum(within - site, 0.03)
+            shared = _channel_cosine(cosines, counts, min(usual, self._neighbourly))
+            cosines, within = cosines - shared, np.maximum(within - shared, 0.03)
         return cosines / np.sqrt(np.outer(within, within)), np.array(sizes)
 
     def _merits(self, labels: Array) -> Array:
@@ -179,21 +178,21 @@ class Speakers:
         frames = self.units.frames
         most = int(np.clip(frames.sum() / 1200, 600, 1000))
         sampled = _sampled(self._windows, max(most, self.fewest))
-        points = self.units.points(windows := self._distinct(sampled))
-        bounds = min(self.fewest, len(points)), math.inf
-        clusters = infer(points, Layout(self.units.width), None, bounds, self.rng)[1].labels
+        embeddings = self.units.embeddings(windows := self._distinct(sampled))
+        bounds = min(self.fewest, len(embeddings)), math.inf
+        clusters = infer(embeddings, Layout(self.units.width), None, bounds, self.rng)[1].labels
         settled = np.flatnonzero(np.bincount(clusters)[clusters] >= SETTLED)
         if len(windows) < len(sampled) and len(np.unique(clusters[settled])) >= self.fewest:
             # An odd window or a small cut would win its copies in the Viterbi pass, and so never go away.
             ways = max(2, 6 // len(np.unique(clusters[settled])))
             return self._merged(
-                self._cut([windows[index] for index in settled], points[settled], clusters[settled], ways)
+                self._cut([windows[index] for index in settled], embeddings[settled], clusters[settled], ways)
             )
-        labels = self._merged(self._cut(windows, points, clusters, max(4, 16 // len(np.unique(clusters)))))
+        labels = self._merged(self._cut(windows, embeddings, clusters, max(4, 16 // len(np.unique(clusters)))))
         # Again, with windows that lie within the turns just found, to part voices that shared a cluster.
         windows = _sampled(groups(frames, labels, LONG_WINDOW), most)
         lost = np.setdiff1d(labels, labels[[window[0] for window in windows]])
         windows += [np.flatnonzero(labels == label) for label in lost]
         return self._merged(
-            self._cut(windows, self.units.points(windows), labels[[window[0] for window in windows]], 2)
+            self._cut(windows, self.units.embeddings(windows), labels[[window[0] for window in windows]], 2)
         )

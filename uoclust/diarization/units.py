@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uoclust.arrays import Array, blocks, unit
-from uoclust.auto.streams import Vectors
+from uoclust.core.arrays import Array, blocks, unit
+from uoclust.core.grouping import add_by_label
 from uoclust.encoders.background import RELEVANCE, Background
-from uoclust.grouping import add_by_label
-from uoclust.runner import Runner
+from uoclust.evidence.embedding.streams import Vectors
+from uoclust.runtime.runner import Runner
 
 UNIT_FRAMES = 25
 
@@ -30,7 +30,7 @@ class Merging(NamedTuple):
 class Units:
     """`rows` are additive statistics. They are stored fold by fold, so that scoring copies nothing."""
 
-    width = 0  # the supervector's columns in a point
+    width = 0  # the supervector's columns in an embedding
     merging: Merging
     folds, stripe, guard = 5, 100, 0  # stripes of this many frames go to the folds in turn; `guard` more are left out
 
@@ -42,8 +42,8 @@ class Units:
         self._place = np.argsort(self._order)
         self._rows = np.empty((len(spans), columns), np.float32)
 
-    def points(self, groups: list[Array]) -> Array:
-        """For the default method, a point for each group of units."""
+    def embeddings(self, groups: list[Array]) -> Array:
+        """For the default method, an embedding for each group of units."""
         raise NotImplementedError
 
     def pieces(self, groups: list[Array]) -> Array:
@@ -83,7 +83,7 @@ class AudioUnits(Units):
         heard = np.concatenate([mel[first:last:3] for first, last in spans[:: 1 + len(spans) // 400]]).astype(
             np.float32
         )
-        self._background = background = background.coloured_like(background.cepstra(heard, overall))
+        self._background = background = background.adapt_to_channel(background.cepstra(heard, overall))
 
         def accumulate(block: slice) -> None:
             frames = np.concatenate([mel[first:last] for first, last in spans[block]]).astype(np.float32)
@@ -96,10 +96,10 @@ class AudioUnits(Units):
 
         list(runner.each(accumulate, blocks(len(spans), 128)))
 
-    def points(self, groups: list[Array]) -> Array:
+    def embeddings(self, groups: list[Array]) -> Array:
         def some(block: slice) -> Array:
             halves = [[self._sum(half) for half in np.array_split(group, 2)] for group in groups[block]]
-            return self._background.points(np.reshape(halves, (-1, 2, *self._shape)))
+            return self._background.embeddings(np.reshape(halves, (-1, 2, *self._shape)))
 
         return np.concatenate([some(block) for block in blocks(len(groups), 128)])
 
@@ -143,7 +143,7 @@ class VectorUnits(Units):
         fresh = frames / (spans[:, 1] - spans[:, 0])  # the part of a window that its neighbours do not repeat
         self._rows[self._place] = fresh[:, None] * np.column_stack([np.ones(len(vectors)), self._unit])
 
-    def points(self, groups: list[Array]) -> Array:
+    def embeddings(self, groups: list[Array]) -> Array:
         return unit(np.array([self._vectors[group].sum(axis=0) for group in groups]))
 
     def pieces(self, groups: list[Array]) -> Array:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from uoclust.arrays import Array, Part, blocks, unit
-from uoclust.errors import InputError
+from uoclust.core.arrays import Array, ArrayDict, blocks, unit
+from uoclust.core.errors import InputError
+from uoclust.core.gmm import Gmm, expand, posteriors
 from uoclust.features.config import FbankConfig
 from uoclust.features.kaldi import KaldiFeatures, cosine_transform
 from uoclust.io import stored
-from uoclust.models.gmm import Gmm, expand, posteriors
 
 SHIPPED = Path(__file__).with_name("background.npz")
 FORMAT = 1
@@ -63,10 +63,10 @@ class Background:
     upper: Array  # regression of the upper mel bins on the lower; empty in a model of someone else's features
 
     @classmethod
-    def of_arrays(cls, arrays: Part) -> "Background":
+    def of_arrays(cls, arrays: ArrayDict) -> "Background":
         return cls(**{name: values.astype(np.float32) for name, values in arrays.items()})
 
-    def arrays(self) -> Part:
+    def arrays(self) -> ArrayDict:
         arrays = {name: getattr(self, name) for name in self.__dataclass_fields__}
         return arrays | {"nuisance": self.nuisance.astype(np.float16)}
 
@@ -93,7 +93,7 @@ class Background:
         origin, coefficients = self._aligner
         return posteriors(coefficients, expand(frames[:, :ALIGNING] - origin))[0][0]
 
-    def coloured_like(self, cepstra: Array) -> "Background":
+    def adapt_to_channel(self, cepstra: Array) -> "Background":
         """This model through the smooth filter that best explains the frames, if that is stronger than a voice's own.
 
         Otherwise an unfamiliar microphone sends all frames to a few components, and all voices look alike.
@@ -135,7 +135,7 @@ class Background:
     def whiten(self, vectors: Array) -> Array:
         return vectors - (vectors @ self.nuisance) @ self.nuisance.T
 
-    def points(self, halves: Array) -> Array:
+    def embeddings(self, halves: Array) -> Array:
         """For each utterance's `halves`: its unit vector, and then the cosine between those of the two halves."""
         whole = unit(self.whiten(self.supervectors(halves.sum(axis=1)) - self.centre))
         both = self.supervectors(halves) - self.centre

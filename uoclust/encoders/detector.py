@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from uoclust.arrays import Array, blocks
+from uoclust.core.arrays import Array, blocks
+from uoclust.data.speech import Clip
 from uoclust.encoders.session import Session
 from uoclust.features.mel import FRAME_RATE, mel_energies, sound_of
-from uoclust.speech import Clip
 
 SHIPPED = Path(__file__).with_name("detector.onnx")
 _BLOCK, _CONTEXT = 3000, 32  # frames; the context is all that the network sees on either side

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 from uoclust.io.hashing import digest_of
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uoclust.arrays import Array, blocks, unit
+from uoclust.core.arrays import Array, blocks, unit
+from uoclust.data.speech import Clip
 from uoclust.encoders.detector import find_speech
 from uoclust.encoders.session import Session
 from uoclust.encoders.streams import VectorEncoder
 from uoclust.features.mel import FRAME_RATE, levelled, mel_energies, sound_of
-from uoclust.speech import Clip
 
 SHIPPED = Path(__file__).with_name("speaker.onnx")
 DIMENSIONS = 192

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from uoclust.arrays import Array, unit
+from uoclust.core.arrays import Array, unit
+from uoclust.core.errors import InputError
+from uoclust.data.speech import Clip, checked
 from uoclust.encoders.session import Session
 from uoclust.encoders.streams import VectorEncoder
-from uoclust.errors import InputError
 from uoclust.features.config import FbankConfig
 from uoclust.features.kaldi import KaldiFeatures
 from uoclust.features.mel import RATE
 from uoclust.io.audio import resample
-from uoclust.speech import Clip, checked
 
 _BINS = 80
 _FEWEST_FRAMES, _MOST_FRAMES = 50, 3000

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from uoclust.arrays import Array, Ragged
+from uoclust.core.arrays import Array, Ragged, evenly_spaced
 from uoclust.encoders.background import Background, nuisance_of
-from uoclust.models import ubm
-from uoclust.runner import Runner
+from uoclust.features import ubm
+from uoclust.runtime.runner import Runner
 
 UTTERANCES, FRAMES = 1000, 1000  # the most that are learnt from, and of each
 _WIDTH = 2000  # the supervector's size, roughly
@@ -21,7 +21,7 @@ _RIDGE = 0.6
 def train(frames: Ragged, runner: Runner) -> Background:
     rows = frames.rows
     components = int(np.clip(min(_WIDTH // rows.shape[1], len(rows) // _FRAMES_EACH), 1, _MOST_COMPONENTS))
-    gmm = ubm.train(ubm.evenly_spaced(rows, 50_000), components, np.random.default_rng(0), runner, ((1.0, 10),))
+    gmm = ubm.train(evenly_spaced(rows, 50_000), components, np.random.default_rng(0), runner, ((1.0, 10),))
     nothing = np.zeros(0, np.float32)
     model = Background.of_arrays(gmm._asdict() | {"centre": nothing, "nuisance": nothing, "upper": nothing})
     halves = np.array([model.halves(frames.utterance(index)) for index in range(frames.size)])

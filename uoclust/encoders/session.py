@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from uoclust.arrays import Array
-from uoclust.errors import InputError
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
 from uoclust.io.hashing import digest_of
 
 

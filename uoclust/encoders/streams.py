@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from uoclust.arrays import Array, unit
-from uoclust.errors import InputError
-from uoclust.speech import Clip, Speech
+from uoclust.core.arrays import Array, unit
+from uoclust.core.errors import InputError
+from uoclust.data.speech import Clip, Speech
 
 MAX_DIMENSIONS = 4096
 _LARGEST_HALF = np.finfo(np.float16).max

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from uoclust.arrays import Array, Part, blocks
+from uoclust.core.arrays import Array, ArrayDict, blocks
+from uoclust.core.errors import InputError
+from uoclust.data.speech import Clip, Speech
 from uoclust.encoders import self_trained
 from uoclust.encoders.background import Background, LogMel
 from uoclust.encoders.streams import MAX_DIMENSIONS
-from uoclust.errors import InputError
 from uoclust.features.mel import RATE, sound_of
-from uoclust.speech import Clip, Speech
-from uoclust.work import digest
+from uoclust.runtime.checkpoints import digest
 
 _CHANNEL_SAMPLE = 64  # utterances
 
@@ -24,20 +24,20 @@ def _features(clip: Clip) -> Array:
     return frames.astype(np.float32, copy=False)
 
 
-def adapt_to_channel(background: Background, speech: Speech) -> Background:
-    def fit(_: int) -> Part:
+def adapt_background(background: Background, speech: Speech) -> Background:
+    def fit(_: int) -> ArrayDict:
         front_end = LogMel()
 
         def hear(clip: Clip) -> Array:
             return background.cepstra(front_end(sound_of(*clip.audio())[: 20 * RATE]))[::3]
 
-        return {"means": background.coloured_like(speech.sample(_CHANNEL_SAMPLE, hear).rows).means}
+        return {"means": background.adapt_to_channel(speech.sample(_CHANNEL_SAMPLE, hear).rows).means}
 
     return replace(background, **speech.runner.phase("channel", 1, fit, (speech.skip_bad, background.means))[0])
 
 
 def learn_background(speech: Speech) -> Background:
-    def train(_: int) -> Part:
+    def train(_: int) -> ArrayDict:
         frames = speech.sample(self_trained.UTTERANCES, lambda clip: _features(clip)[: self_trained.FRAMES].copy())
         return self_trained.train(frames, speech.runner).arrays()
 
@@ -65,5 +65,5 @@ class Supervector:
 
     def finish(self, statistics: Array) -> Array:
         halves = statistics[:, :-1].reshape(len(statistics), 2, len(self._background.weights), -1)
-        points = np.concatenate([self._background.points(halves[block]) for block in blocks(len(halves), 128)])
-        return np.hstack([points, statistics[:, -1:]], dtype=np.float16)
+        embeddings = np.concatenate([self._background.embeddings(halves[block]) for block in blocks(len(halves), 128)])
+        return np.hstack([embeddings, statistics[:, -1:]], dtype=np.float16)

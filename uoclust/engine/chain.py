@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uoclust.arrays import Part
+from uoclust.core.arrays import ArrayDict
 from uoclust.engine.partition import Partition
-from uoclust.results import Clustering, Run, best_of
-from uoclust.runner import Runner
+from uoclust.engine.results import Clustering, Run, best_of
+from uoclust.runtime.runner import Runner
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,17 @@ class Schedule:
 Step = Callable[[float], None]
 
 
-def lead_within_bounds(partition: Partition, rng: np.random.Generator, free_sweeps: int = 0) -> None:
-    """Let the count go where it likes, then raise the walls slowly, so the cheapest splits or merges come first."""
+def enforce_count_bounds(partition: Partition, rng: np.random.Generator, free_sweeps: int = 0) -> None:
+    """Leave the count free, then tighten its bounds over the sweeps, so the cheapest splits or merges come first."""
     steepness, sweep = 0.0, 0
     while sweep < free_sweeps or not partition.prior.allows(partition.clusters):
         steepness = 0.0 if sweep < free_sweeps else 1.3 * steepness + 1
-        partition.set_walls(steepness)
+        partition.set_bound_steepness(steepness)
         partition.split_merge(rng, 20 + 3 * partition.clusters)
         if sweep < free_sweeps or not partition.prior.allows(partition.clusters):
             partition.gibbs(rng)
         sweep += 1
-    partition.set_walls(np.inf)
+    partition.set_bound_steepness(np.inf)
 
 
 def sample(
@@ -67,7 +67,7 @@ def run_chains(
 ) -> Clustering:
     """Independent runs, each with its own random stream; the best one gives the labels."""
 
-    def compute(index: int) -> Part:
+    def compute(index: int) -> ArrayDict:
         return one_run(np.random.default_rng([seed, index]))._asdict()
 
     return best_of([Run(**part) for part in runner.phase("chains", chains, compute, depends_on)])

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uoclust.arrays import Array
-from uoclust.compiled import inner
+from uoclust.core.arrays import Array
+from uoclust.core.compiled import inner
 from uoclust.engine.table import CLOCK, CLUSTERS, Table, open_cluster, score, settle, transfer
 
 SHORTLIST = 8

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from uoclust.arrays import Array, Part, first_seen_order
+from uoclust.core.arrays import Array, ArrayDict, first_seen_order
+from uoclust.core.grouping import sum_by_label
 from uoclust.engine.chain import Schedule, sample
 from uoclust.engine.partition import Partition
 from uoclust.engine.priors import chinese_restaurant
-from uoclust.grouping import sum_by_label
-from uoclust.runner import Runner
+from uoclust.runtime.runner import Runner
 
 SIZE, ROUNDS = 4000, 4
 
@@ -45,7 +45,7 @@ def sample_locally(
         group_of = np.repeat(range(len(groups)), list(map(len, groups)))[np.argsort(np.concatenate(groups))][labels]
         members = np.split(np.argsort(group_of, kind="stable"), np.cumsum(np.bincount(group_of))[:-1])
 
-        def chain(index: int, turn: int = turn, labels: Array = labels, members: list[Array] = members) -> Part:
+        def chain(index: int, turn: int = turn, labels: Array = labels, members: list[Array] = members) -> ArrayDict:
             own, rng = items[members[index]], np.random.default_rng([seed, turn, index])
             prior, start = chinese_restaurant(log_concentration, len(own)), None
             if turn:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from uoclust.arrays import Array, first_seen_order
-from uoclust.compiled import kernel
+from uoclust.core.arrays import Array, first_seen_order
+from uoclust.core.compiled import kernel
+from uoclust.core.grouping import sum_by_label
 from uoclust.engine import gibbs, split_merge
 from uoclust.engine.priors import PartitionPrior
 from uoclust.engine.table import ANCHORS, CLUSTERS, MODEL_COLUMNS, UTTERANCES, Table, rescore
-from uoclust.grouping import sum_by_label
 
 _KERNELS: dict[object, Callable[..., None]] = {}
 
@@ -72,7 +72,7 @@ class Partition:
             changed_at=np.zeros(count + 1, np.int64),
             slots=np.arange(count + 1),
             counters=np.array([labels.max() + 1, 0]),
-            by_count=prior.with_walls(np.inf, count + 2),
+            by_count=prior.with_soft_bounds(np.inf, count + 2),
             size_offset=float(prior.size_offset),
             zero=np.zeros(columns),
         )
@@ -100,7 +100,7 @@ class Partition:
     def under(self, prior: PartitionPrior) -> "Partition":
         """Put other bounds on the count."""
         self.prior = prior
-        self.set_walls(np.inf)
+        self.set_bound_steepness(np.inf)
         return self
 
     def forget_beyond(self, nats: float) -> None:
@@ -112,9 +112,9 @@ class Partition:
         _compiled(rescore, self.model)(self.table, self.model)
         self.memory.seen_at[:], self.memory.ceilings[:] = -1, -np.inf
 
-    def set_walls(self, steepness: float) -> None:
+    def set_bound_steepness(self, steepness: float) -> None:
         """How hard the bounds on the count push: 0 ignores them, and infinity needs a partition inside them."""
-        self.table.by_count[:] = self.prior.with_walls(steepness, len(self.table.by_count))
+        self.table.by_count[:] = self.prior.with_soft_bounds(steepness, len(self.table.by_count))
 
     def gibbs(self, rng: np.random.Generator, temperature: float = 1.0, order: Array | None = None) -> None:
         """Visit every item in random order, or those in `order`."""

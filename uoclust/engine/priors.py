@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class PartitionPrior:
     def allows(self, clusters: int) -> bool:
         return self.fewest <= clusters <= self.most
 
-    def with_walls(self, steepness: float, length: int) -> Array:
+    def with_soft_bounds(self, steepness: float, length: int) -> Array:
         """The first `length` of `by_count`, less `steepness` for each cluster beyond the bounds."""
         counts = np.arange(length)
         beyond = np.maximum(self.fewest - counts, counts - self.most)

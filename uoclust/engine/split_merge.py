@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uoclust.arrays import Array
-from uoclust.compiled import inner
+from uoclust.core.arrays import Array
+from uoclust.core.compiled import inner
 from uoclust.engine.table import CLUSTERS, Table, add, open_cluster, score, settle, transfer
 
 MOST_SUITORS = 512

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uoclust.arrays import Array
-from uoclust.compiled import inner
+from uoclust.core.arrays import Array
+from uoclust.core.compiled import inner
 
 # The first columns of a row; the speaker model owns the rest.
 UTTERANCES, ANCHORS, MODEL_COLUMNS = 0, 1, 2

@@ -4,8 +4,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from uoclust.errors import InputError
-from uoclust.io.tables import parse_number, read_lines
+from uoclust.core.errors import InputError
+from uoclust.core.text import read_lines
+from uoclust.io.tables import parse_number
 
 WINDOW_TYPES = ("povey", "hamming", "hanning", "rectangular", "sine", "blackman")
 _BOOLEANS = dict.fromkeys(("true", "t", "1", ""), True) | dict.fromkeys(("false", "f", "0"), False)

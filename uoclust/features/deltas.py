@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 
 
 def deltas(frames: Array) -> Array:

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.fft
 
-from uoclust.arrays import Array
-from uoclust.compiled import kernel
-from uoclust.errors import InputError
+from uoclust.core.arrays import Array
+from uoclust.core.compiled import kernel
+from uoclust.core.errors import InputError
 from uoclust.features.config import FbankConfig, MelConfig, MfccConfig
 
 _EPSILON = float(np.finfo(np.float32).eps)

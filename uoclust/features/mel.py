@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import ndimage
 
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.features.config import FbankConfig
 from uoclust.features.kaldi import KaldiFeatures
 from uoclust.io.audio import resample

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.features.deltas import deltas
 
 _LENGTH, _SHIFT, _FFT_SIZE = 400, 160, 512

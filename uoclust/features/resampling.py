@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 
 _ZERO_CROSSINGS = 6
 _BANDWIDTH = 0.99  # of the lower rate's

@@ -15,8 +15,8 @@ from typing import IO, BinaryIO, NamedTuple
 import kaldi_native_io
 import numpy as np
 
-from uoclust.arrays import Array
-from uoclust.errors import InputError
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
 from uoclust.io.pipes import open_regular, spool_entry
 from uoclust.io.tables import read_table
 
@@ -169,7 +169,7 @@ def _index(path: str, name: str, table: dict[str, str]) -> str | None:
     return None
 
 
-class Table:
+class ArchiveIndex:
     """The entries of an scp file, an archive or an rspecifier, as scp values."""
 
     def __init__(self, specifier: str) -> None:

@@ -11,8 +11,8 @@ from typing import IO, NamedTuple
 import numpy as np
 import soundfile
 
-from uoclust.arrays import Array
-from uoclust.errors import InputError
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
 from uoclust.io.audio_headers import (
     HEAD_BYTES,
     TRUNCATED,

@@ -6,7 +6,7 @@ import re
 import struct
 from typing import IO
 
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 
 HEAD_BYTES = 4096
 TRUNCATED = "the file is truncated; copy it again"

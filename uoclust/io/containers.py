@@ -10,7 +10,7 @@ import soundfile
 from av.audio.frame import AudioFrame
 from av.container import InputContainer
 
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 from uoclust.io.audio_headers import TRUNCATED, ogg_streams, size_of
 
 # Formats, by FFmpeg's names, that store times. In the others, times are guessed from byte positions.

@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from uoclust.errors import InputError, some, warn
-from uoclust.io.atomic import move_in, publishing, remove_abandoned, staging
+from uoclust.core.errors import InputError, some, warn
 from uoclust.io.hashing import digest_of
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import DATA_FILES
+from uoclust.runtime.atomic import move_in, publishing, remove_abandoned, staging
 
 RECORD = ".made_by_uoclust"
 FORMAT = 1

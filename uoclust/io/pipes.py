@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from typing import IO
 
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 
 
 def open_regular(path: str) -> IO[bytes]:

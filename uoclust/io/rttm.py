@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from uoclust.errors import InputError
-from uoclust.io.tables import MAX_SECONDS, parse_number, read_lines, write_lines
+from uoclust.core.errors import InputError
+from uoclust.core.text import read_lines
+from uoclust.io.tables import MAX_SECONDS, parse_number, write_lines
 
 NO_SPEECH = "nospeech"  # in utt2spk, the speaker of an utterance without speech, which has no turn
 

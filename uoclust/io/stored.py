@@ -6,15 +6,15 @@ from typing import BinaryIO
 
 import numpy as np
 
-from uoclust.arrays import Part
-from uoclust.errors import InputError
+from uoclust.core.arrays import ArrayDict
+from uoclust.core.errors import InputError
 
 
-def save(file: BinaryIO | Path, kind: str, version: int, arrays: Part) -> None:
+def save(file: BinaryIO | Path, kind: str, version: int, arrays: ArrayDict) -> None:
     np.savez(file, allow_pickle=False, kind=np.array(kind), format=np.array(version), **arrays)
 
 
-def load(path: Path, kind: str, version: int, names: tuple[str, ...] = ()) -> Part:
+def load(path: Path, kind: str, version: int, names: tuple[str, ...] = ()) -> ArrayDict:
     """Any format up to `version`; the array `format` says which it is."""
     try:
         with zipfile.ZipFile(path) as archive:

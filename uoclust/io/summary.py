@@ -1,22 +1,14 @@
 """summary.json: how a directory of results came to be."""
 
-import argparse
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Any
 
 from uoclust import __version__
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 
 FORMAT = 1
-
-
-def origin_of(arguments: argparse.Namespace) -> dict[str, Any]:
-    """What a command read, so that its audio can be found again."""
-    given = {name: getattr(arguments, name, None) for name in ("source", "feats", "vectors", "channel", "known")}
-    return {"path": os.path.abspath(arguments.input), "working_directory": os.getcwd(), **given}
 
 
 def write_summary(directory: Path, origin: dict[str, Any], **facts: object) -> None:

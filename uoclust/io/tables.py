@@ -3,11 +3,12 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from uoclust.errors import InputError, refuse, some
+from uoclust.core.errors import InputError, refuse, some
+from uoclust.core.text import read_lines
 
 MAX_SECONDS = 4e9  # room for Unix times, and still exact to a microsecond
 _KEYED_BY = {
@@ -32,19 +33,6 @@ class Segment(NamedTuple):
     start: float = 0.0
     end: float | None = None
     channel: int | None = None
-
-
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The numbered, stripped lines that are not blank. Bytes that are not UTF-8 survive a round trip."""
-    try:
-        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-            for number, line in enumerate(file, 1):
-                if "\0" in line:
-                    raise InputError(f"{path}:{number}: not plain text (binary or UTF-16); save it as UTF-8")
-                if line := line.strip():
-                    yield number, line
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from None
 
 
 def read_table(

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 from uoclust.io.rttm import Turn, is_rttm, read_annotations, read_rttm
 from uoclust.io.tables import read_utt2spk
-from uoclust.scoring import score
+from uoclust.metrics.clustering import score
 
 _SHOWN = 50
 
@@ -41,7 +41,7 @@ def _mixed(together: Counter[tuple[str, str]], side: int) -> list[Any]:
 
 def compare(path: Path, speakers: dict[str, str], turns: list[Turn]) -> dict[str, Any]:
     if is_rttm(path):
-        from uoclust.diarization.scoring import score_diarization
+        from uoclust.metrics.diarization import score_diarization
 
         reference = read_rttm(path)
         scores = score_diarization(reference, turns, annotations=read_annotations(path))._asdict()

@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from uoclust.arrays import Array, unit
-from uoclust.auto.affinity import FEATURES
-from uoclust.errors import InputError, some
-from uoclust.grouping import sum_by_label
+from uoclust.archive.model import Registry
+from uoclust.core.arrays import Array, evenly_spaced, unit
+from uoclust.core.errors import InputError, some
+from uoclust.core.grouping import sum_by_label
+from uoclust.core.text import read_lines
+from uoclust.evidence.embedding.affinity import FEATURES
 from uoclust.io.rttm import NO_SPEECH, Turn, read_rttm
 from uoclust.io.summary import read_summary
-from uoclust.io.tables import parse_number, read_lines, read_segments, read_table, read_utt2spk
-from uoclust.models.ubm import evenly_spaced
-from uoclust.registry.model import Registry
+from uoclust.io.tables import parse_number, read_segments, read_table, read_utt2spk
 from uoclust.report.comparison import compare
 from uoclust.report.layout import layout
 from uoclust.report.origins import Named
 from uoclust.report.sources import Sources
 
-MOST_CLIPS, MOST_POINTS, MOST_MAPPED, MOST_PAIRS, MOST_IDS, MOST_TURNS = 600, 3000, 1200, 15, 30_000, 200_000
+MOST_CLIPS, MOST_EMBEDDINGS, MOST_MAPPED, MOST_PAIRS, MOST_IDS, MOST_TURNS = 600, 3000, 1200, 15, 30_000, 200_000
 _REMEDY = "undo the edit or make the result again, and correct it with `uoclust speakers`"
 
 
@@ -43,7 +43,7 @@ def _traces(path: Path) -> list[Any]:
     return [evenly_spaced(np.array(rows), 400).tolist() for rows in list(chains.values())[:8]]
 
 
-def _points(members: list[list[str]], registry: Registry | None, sources: Sources) -> tuple[list[str], Array]:
+def _embeddings(members: list[list[str]], registry: Registry | None, sources: Sources) -> tuple[list[str], Array]:
     """Unit vectors for some utterances: the stored ones or, failing those, a few of each speaker's read afresh."""
     if registry and not registry.diarized and len(registry.sample):
         items, firsts = np.unique(registry.item_of, return_index=True)
@@ -51,23 +51,25 @@ def _points(members: list[list[str]], registry: Registry | None, sources: Source
         is_shown = (
             np.isin(keys, [key for own in members for key in own]) if NO_SPEECH in registry.names else slice(None)
         )
-        points = registry.space.items(registry.points)[is_shown, FEATURES + 1 :].astype(np.float32)
-        return np.array(keys, object)[is_shown].tolist(), unit(points)
+        embeddings = registry.space.items(registry.embeddings)[is_shown, FEATURES + 1 :].astype(np.float32)
+        return np.array(keys, object)[is_shown].tolist(), unit(embeddings)
     rng = np.random.default_rng(0)
     ranked = sorted(
-        (rank, key) for own in members[:MOST_POINTS] for rank, key in zip(rng.permutation(len(own)), own, strict=True)
+        (rank, key)
+        for own in members[:MOST_EMBEDDINGS]
+        for rank, key in zip(rng.permutation(len(own)), own, strict=True)
     )
-    found = sources.points({key for _, key in ranked[:MOST_POINTS]})
+    found = sources.embeddings({key for _, key in ranked[:MOST_EMBEDDINGS]})
     rows = np.array(list(found.values()), np.float32).reshape(len(found), -1) if found else np.zeros((0, 1), np.float32)
     return list(found), unit(rows - 0.8 * rows.mean(axis=0)) if found else rows
 
 
-def _fits_and_pairs(points: Array, labels: Array) -> tuple[Array, list[tuple[int, int, float]]]:
-    """By how much each point is nearer its own speaker than the next; and the speakers most alike, by mean cosine."""
+def _fits_and_pairs(embeddings: Array, labels: Array) -> tuple[Array, list[tuple[int, int, float]]]:
+    """How much nearer each embedding is to its speaker than the next; and the speakers most alike, by mean cosine."""
     present, labels = np.unique(labels, return_inverse=True)
     sizes, rows = np.bincount(labels), np.arange(len(labels))
-    centroids = (sum_by_label(points, labels) / sizes[:, None]).astype(np.float32)
-    nearness = points @ centroids.T
+    centroids = (sum_by_label(embeddings, labels) / sizes[:, None]).astype(np.float32)
+    nearness = embeddings @ centroids.T
     own = (nearness[rows, labels] * sizes[labels] - 1) / np.maximum(sizes[labels] - 1, 1)
     nearness[rows, labels] = -1
     first, second = np.triu_indices(len(present), 1)
@@ -116,9 +118,9 @@ def gather(out: Path, reference: Path | None, named: Named, with_audio: bool) ->
     for key, name in speakers.items():
         members[number[name]].append(key)
 
-    keys, points = _points(members, registry, sources)
+    keys, embeddings = _embeddings(members, registry, sources)
     labels = np.array([number[speakers[key]] for key in keys], int)
-    fits, pairs = _fits_and_pairs(points, labels) if keys else (np.zeros(0), [])
+    fits, pairs = _fits_and_pairs(embeddings, labels) if keys else (np.zeros(0), [])
     fit = dict(zip(keys, fits.tolist(), strict=True))
     if (out / "confidence").exists() and not is_diarized:
         fit = {
@@ -127,7 +129,7 @@ def gather(out: Path, reference: Path | None, named: Named, with_audio: bool) ->
         }
     chosen = _chosen(members, fit, {speaker for pair in pairs for speaker in pair[:2]})
     mapped = np.random.default_rng(0).permutation(len(keys))[:MOST_MAPPED]
-    places = layout(points[mapped]).astype(float).round(3).tolist() if keys else []
+    places = layout(embeddings[mapped]).astype(float).round(3).tolist() if keys else []
     heard = {key for own in chosen for key in own["typical"] + own["doubtful"]}
     return {
         "title": out.resolve().name,

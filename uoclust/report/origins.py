@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
+from uoclust.data.corpus import Corpus, read_corpus
+from uoclust.data.wav_scp import bypass_pipes
 from uoclust.io.archives import split_entry
-from uoclust.io.corpus import Corpus, read_corpus
-from uoclust.io.wav_scp import bypass_pipes
 
 
 class Named(NamedTuple):

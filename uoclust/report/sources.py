@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from uoclust.arrays import Array
-from uoclust.auto.points import choose_encoding, read_points
-from uoclust.errors import InputError
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
+from uoclust.core.options import AutoOptions
+from uoclust.data.corpus import Corpus
+from uoclust.data.speech import CorpusSpeech
+from uoclust.encoders.encoding import choose_encoding, read_embeddings
 from uoclust.io.audio import FULL_SCALE, resample
-from uoclust.io.corpus import Corpus
 from uoclust.io.tables import Segment
-from uoclust.options import AutoOptions
 from uoclust.report.origins import Named, origins_of
-from uoclust.runner import Runner
-from uoclust.speech import CorpusSpeech
+from uoclust.runtime.runner import Runner
 
 CLIP_SECONDS = 5.0
 
@@ -70,13 +70,13 @@ class Sources:
         segments = {key: turns[key]._replace(channel=corpus.segments[near].channel) for key, near in nearest.items()}
         return replace(corpus, segments=segments)
 
-    def points(self, keys: Collection[str]) -> dict[str, Array]:
+    def embeddings(self, keys: Collection[str]) -> dict[str, Array]:
         """The default method's view of the utterances, whatever method clustered them."""
         found: dict[str, Array] = {}
         for corpus in self._corpora(keys, audio_only=False):
             speech = CorpusSpeech(corpus, Runner(), skip_bad=True)
             try:
-                (rows, encoding, _), _ = read_points(speech, *choose_encoding(speech, AutoOptions(), None))
+                (rows, encoding, _), _ = read_embeddings(speech, *choose_encoding(speech, AutoOptions(), None))
             except InputError as error:
                 self.notes.add(f"No map: {error}")
                 continue

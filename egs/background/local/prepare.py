@@ -6,7 +6,7 @@ Each line there gives a corpus's folder, and how many levels below it the folder
 from pathlib import Path
 
 from local.sets import Sets, Utterance, files_below, prepare
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 from uoclust.io.tables import read_table
 
 PARTS = Path(__file__).parent.parent / "conf/speaker_depth"

@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 import scipy.linalg
 
-from uoclust.arrays import Array
 from uoclust.cli import guarded
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
+from uoclust.data.corpus import read_corpus
+from uoclust.data.speech import CorpusSpeech
+from uoclust.data.wav_scp import bypass_pipes
 from uoclust.encoders import background
 from uoclust.encoders.background import ALIGNING, BINS, NARROW, Background, LogMel, nuisance_of, to_cepstra
-from uoclust.errors import InputError
-from uoclust.io.atomic import publishing
-from uoclust.io.corpus import read_corpus
+from uoclust.features import ubm
 from uoclust.io.tables import read_utt2spk
-from uoclust.io.wav_scp import bypass_pipes
-from uoclust.models import ubm
-from uoclust.runner import Runner
-from uoclust.speech import CorpusSpeech
+from uoclust.runtime.atomic import publishing
+from uoclust.runtime.runner import Runner
 
 COMPONENTS, RANK = 64, 800
 FILES, FILE_FRAMES, CROP_FRAMES = 25, 1000, 330  # the most taken of a speaker and of a file; a crop's length

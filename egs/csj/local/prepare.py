@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from local.sets import LONGEST, SHORTEST, Sets, Utterance, csj_shaped_sets, files_below, prepare, seconds_of
-from uoclust.errors import InputError, some, warn
+from uoclust.core.errors import InputError, some, warn
 
 LONGEST_PAUSE_MS = 500
 _LECTURE = re.compile(r"[AS]\d\d[MF]\d{4}")  # academic talks and simulated public speeches

@@ -10,8 +10,8 @@ import soundfile
 from scipy import ndimage
 
 from local.sets import Utterance, write_set
-from uoclust.arrays import Array
 from uoclust.cli import guarded
+from uoclust.core.arrays import Array
 
 RATE, STEP = 16000, 128
 VOWEL_FORMANTS = np.array(

@@ -8,7 +8,7 @@ import soundfile
 import soxr
 from scipy import ndimage
 
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.features.mel import BINS, HERTZ, RATE
 
 _RESPONSE = RATE // 2

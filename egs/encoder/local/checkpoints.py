@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from uoclust.arrays import Part
-from uoclust.errors import InputError
+from uoclust.core.arrays import ArrayDict
+from uoclust.core.errors import InputError
 from uoclust.io import stored
-from uoclust.io.atomic import replacing
+from uoclust.runtime.atomic import replacing
 
 _KIND, _FORMAT = "training checkpoint", 1
 
@@ -58,7 +58,7 @@ def load_state(path: Path, module: nn.Module) -> None:
     _fill(module, stored.load(path, _KIND, _FORMAT), path)
 
 
-def _fill(module: nn.Module, arrays: Part, path: Path) -> None:
+def _fill(module: nn.Module, arrays: ArrayDict, path: Path) -> None:
     try:
         module.load_state_dict({name: torch.from_numpy(arrays[name]) for name in module.state_dict()})
     except (KeyError, RuntimeError):

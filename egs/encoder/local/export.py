@@ -14,10 +14,10 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 
 from egs.encoder.local.networks import Detector, Plane, Taps, Whitened
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.encoders.network import STRIDE
 from uoclust.features.mel import BINS
-from uoclust.io.atomic import replacing
+from uoclust.runtime.atomic import replacing
 
 
 def _fold_norms(network: nn.Module) -> None:

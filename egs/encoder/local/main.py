@@ -13,7 +13,7 @@ def run(arguments: argparse.Namespace) -> None:
     from egs.encoder.local.settings import Settings
     from egs.encoder.local.store import Store, write_store
     from uoclust.features.config import read_config
-    from uoclust.io.atomic import publishing
+    from uoclust.runtime.atomic import publishing
 
     exp = arguments.exp
     if arguments.stage == "store":

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from egs.encoder.local.rendering import Renderer
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.features.mel import BINS
 
 _SPEED_STEP = 0.08

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from egs.background.local import prepare as read_corpora
 from local.sets import Sets, Utterance, prepare
-from uoclust.io.tables import read_lines, read_table, read_utt2spk
+from uoclust.core.text import read_lines
+from uoclust.io.tables import read_table, read_utt2spk
 
 HELD_OUT = Path(__file__).parent.parent / "conf/held_out"
 

@@ -10,11 +10,11 @@ from egs.encoder.local.settings import Settings
 from egs.encoder.local.store import Store
 from egs.encoder.local.voicing import repitched
 from local.sets import files_below
-from uoclust.arrays import Array
-from uoclust.errors import InputError
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
 from uoclust.features.mel import FRAME_RATE, HERTZ, RATE, mel_energies
 from uoclust.io.audio import Recording, Source, resample
-from uoclust.work import digest
+from uoclust.runtime.checkpoints import digest
 
 EXCERPT_FRAMES = 3 * FRAME_RATE
 _ROOMS = 1500

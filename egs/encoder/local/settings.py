@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, fields
 
-from uoclust.errors import InputError
-from uoclust.options import flag
+from uoclust.core.errors import InputError
+from uoclust.core.options import flag
 
 
 @dataclass(frozen=True)

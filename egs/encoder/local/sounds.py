@@ -4,7 +4,7 @@ import numpy as np
 import scipy.fft
 from scipy import ndimage
 
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.features.mel import RATE
 
 LENGTH = 5 * RATE

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from egs.encoder.local.voicing import pitch_marks, speech_frames
-from uoclust.arrays import Array
-from uoclust.errors import InputError
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
+from uoclust.data.corpus import read_corpus
+from uoclust.data.speech import CorpusSpeech
+from uoclust.data.wav_scp import bypass_pipes
 from uoclust.features.mel import FRAME_RATE, RATE, SHIFT
 from uoclust.io.audio import resample
-from uoclust.io.corpus import read_corpus
 from uoclust.io.tables import read_utt2spk
-from uoclust.io.wav_scp import bypass_pipes
-from uoclust.runner import Runner
-from uoclust.speech import CorpusSpeech
+from uoclust.runtime.runner import Runner
 
 _FEWEST_FRAMES = FRAME_RATE // 4
 _STREAMS = {"samples": np.int16, "speech": np.bool_, "marks": np.int64}

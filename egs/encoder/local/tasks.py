@@ -15,10 +15,10 @@ from egs.encoder.local import channels, checkpoints, sounds
 from egs.encoder.local.networks import Detector, SpeakerNetwork, Whitened
 from egs.encoder.local.pool import Pool
 from egs.encoder.local.rendering import Renderer
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.encoders.network import DIMENSIONS
 from uoclust.features.mel import BINS, FRAME_RATE, levelled
-from uoclust.work import digest
+from uoclust.runtime.checkpoints import digest
 
 _CROP_FRAMES = (16, 24, 32, 40, 48, 64, 96)
 _RIVALS = 3  # the voices most like a random one that join it in a batch

@@ -10,9 +10,9 @@ from torch import nn
 from egs.encoder.local import checkpoints
 from egs.encoder.local.export import export
 from egs.encoder.local.tasks import Task
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 from uoclust.io.hashing import digest_of
-from uoclust.work import digest
+from uoclust.runtime.checkpoints import digest
 
 _WARMING, _COOLING = 0.03, 0.7  # the shares of the run in which the learning rate rises from 0 and falls to it
 

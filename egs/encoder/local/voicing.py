@@ -6,7 +6,7 @@ import scipy.fft
 import soxr
 from scipy import ndimage
 
-from uoclust.arrays import Array
+from uoclust.core.arrays import Array
 from uoclust.features.mel import RATE, SHIFT, mel_energies
 
 _DECIMATION = 4

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from local.sets import LONGEST, SHORTEST, Sets, Utterance, csj_shaped_sets, files_below, prepare, seconds_of
-from uoclust.errors import InputError
+from uoclust.core.errors import InputError
 
 
 def pieces(path: Path) -> Iterator[Utterance]:

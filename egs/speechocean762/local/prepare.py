@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 from local.sets import Sets, Utterance, by_speaker, draw, prepare
-from uoclust.errors import InputError, some
+from uoclust.core.errors import InputError, some
 from uoclust.io.tables import read_table, read_utt2spk
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from local.sets import Sets, Utterance, by_speaker, files_below, prepare
-from uoclust.errors import InputError, some
+from uoclust.core.errors import InputError, some
 
 CORE_SPEAKERS = frozenset(
     [

@@ -1,0 +1,197 @@
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from support import ROOT, embeddings, gaussian_speakers, make_vectors_dir, scored, shell, snapshot, summary
+
+from uoclust import InputError, SpeakerClustering, score
+from uoclust.io.tables import read_table
+
+
+@pytest.fixture(params=["dense", "sharded"])
+def search(request):
+    if request.param == "sharded":
+        request.getfixturevalue("sharded")
+
+
+@pytest.mark.parametrize(("speakers", "each"), [(1, 200), (2, 100), (40, 10), (200, 1)])
+def test_the_count_needs_no_threshold(speakers, each, search):
+    vectors, truth = embeddings(speakers, each, size=128)
+    model = SpeakerClustering().fit(vectors=vectors)
+    assert score(truth, model.labels_).k == 1
+    assert sum(model.count_posterior_.values()) == pytest.approx(1)
+    assert ((model.confidence_ >= 0) & (model.confidence_ <= 1)).all()
+
+
+@pytest.mark.parametrize(
+    "change", [lambda v: v * 1e4, lambda v: v + 0.5, lambda v: np.maximum(v, 0), lambda v: v[:, :24]]
+)
+def test_other_kinds_of_vector(change):
+    vectors, truth = embeddings(8, 12, noise=0.4)
+    assert score(truth, SpeakerClustering().fit_predict(vectors=change(vectors))).k == 1
+
+
+def test_a_large_speaker_who_is_noisier_than_the_rest_stays_whole():
+    vectors, truth = embeddings(60, 8, size=128, noise=0.55)
+    noisy, _ = embeddings(1, 200, size=128, seed=1, noise=0.85)
+    assert score([*truth, *[-1] * 200], SpeakerClustering().fit_predict(vectors=np.vstack([vectors, noisy]))).k > 0.99
+
+
+def test_poor_utterances_find_their_speakers_and_strangers_do_not(search):
+    vectors, truth = embeddings(40, 10, size=128)
+    poor, whose = embeddings(40, 1, size=128, noise=1.9, draw=1)
+    strangers, _ = embeddings(10, 1, size=128, seed=1)
+    model = SpeakerClustering().fit(vectors=np.vstack([vectors, poor, strangers]))
+    assert score([*truth, *whose], model.labels_[:440]).k > 0.99
+    assert (np.bincount(model.labels_)[model.labels_[440:]] == 1).sum() >= 7
+    assert model.confidence_[400:440].mean() < model.confidence_[:400].mean() - 0.1
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"), [({"num_speakers": 26}, 26), ({"max_speakers": 7}, 7), ({"min_speakers": 200}, 200)]
+)
+def test_bounds_are_honoured(options, expected, search):
+    vectors, truth = embeddings(20, 10)
+    model = SpeakerClustering(**options).fit(vectors=vectors)
+    scores = score(truth, model.labels_)
+    assert model.n_speakers_ == expected
+    assert list(model.count_posterior_) == [expected]
+    assert (scores.acp if expected > 20 else scores.asp) > 0.95
+
+
+def test_known_speakers_stay_whole_and_apart(search):
+    vectors, truth = embeddings(20, 10)
+    (a, b), c = np.flatnonzero(truth == 0)[:2], np.flatnonzero(truth == 1)[0]
+    model = SpeakerClustering().fit(vectors=vectors, known={a: "Ann", b: "Bo", c: "Bo"})
+    assert model.labels_[a] != model.labels_[b] == model.labels_[c]
+    assert model.confidence_[a] == pytest.approx(1)
+    assert score(truth, model.labels_).k > 0.93
+
+
+def test_order_gives_no_hint():
+    vectors, _ = embeddings(30, 6, noise=1.0)
+    order = np.random.default_rng(0).permutation(len(vectors))
+    assert (
+        score(
+            SpeakerClustering().fit_predict(vectors=vectors)[order],
+            SpeakerClustering().fit_predict(vectors=vectors[order]),
+        ).k
+        > 0.98
+    )
+
+
+@pytest.mark.parametrize("size", [1, 6, 100])
+def test_features_of_any_dimension(size):
+    utterances, truth = gaussian_speakers(3, 10, size=size, seed=1)
+    model = SpeakerClustering().fit([frames + 1000 for frames in utterances])
+    assert np.isfinite(model.confidence_).all()
+    assert score(truth, model.labels_).k > (0.9 if size > 1 else 0.5)
+
+
+@pytest.fixture
+def signals(voices):
+    return [soundfile.read(path)[0] for path in sorted(voices.iterdir())]
+
+
+def test_tiny_and_degenerate_inputs(signals):
+    def labels(some):
+        model = SpeakerClustering().fit(some, sample_rate=16000)
+        assert np.isfinite(model.confidence_).all()
+        return model.labels_.tolist()
+
+    assert labels(signals[:1]) == [0]
+    assert labels(signals[:2]) == [0, 0]
+    assert labels([signals[0], signals[-1]]) == [0, 1]
+    assert labels(signals[:1] * 5) == [0] * 5
+    assert labels([np.zeros(16000)] * 3) == [-1] * 3
+    assert labels([*signals, np.zeros(16000), np.zeros(32000)]) == [0] * 4 + [1] * 4 + [2] * 4 + [-1] * 2
+    assert len(labels([signal[:4800] for signal in signals] + [signals[0][:10]])) == 13
+    assert SpeakerClustering().fit_predict(vectors=np.ones((12, 40))).tolist() == [0] * 12
+    assert SpeakerClustering().fit_predict([np.zeros((30, 3))] * 3).tolist() == [0] * 3
+    with pytest.raises(InputError, match="2 to 4096 dimensions"):
+        SpeakerClustering().fit(vectors=np.ones((3, 1)))
+
+
+def test_mixed_rates_and_levels(real, uoclust, tmp_path):
+    directory = real("libri-10x5")
+    for index, (key, path) in enumerate(read_table(directory / "wav.scp").items()):
+        rate, gain = (8000, 16000, 44100)[index % 3], (0.9, 0.1)[index % 2]
+        soundfile.write(tmp_path / f"{key}.wav", gain * soxr.resample(soundfile.read(path)[0], 16000, rate), rate)
+    uoclust("cluster", tmp_path, tmp_path / "out")
+    assert scored(directory / "ref_utt2spk", tmp_path / "out").k > 0.9
+
+
+# The shipped background has heard these speakers, so the row with both guards against faults and measures nothing.
+@pytest.mark.parametrize(
+    ("name", "options", "least"),
+    [
+        ("ocean-24x8", [], 0.95),
+        ("edge-1x30", [], 1),
+        ("ocean-24x8", ["ge2e.scp", "audio"], 0.97),
+        ("ocean-24x8", ["ge2e.scp", "vectors"], 0.899),
+        ("an4-24x8", ["campplus.scp", "vectors"], 0.955),
+        ("edge-1x30", ["ge2e.scp", "vectors"], 1),
+        ("edge-40x1", ["campplus.scp", "vectors"], 1),
+    ],
+)
+def test_real_speech(name, options, least, real, uoclust, tmp_path):
+    directory = real(name)
+    uoclust(
+        "cluster",
+        directory,
+        tmp_path,
+        *(["--vectors", directory / options[0], "--source", options[1]] if options else []),
+    )
+    assert scored(directory / "ref_utt2spk", tmp_path).k >= least
+    assert read_table(tmp_path / "confidence").keys() == read_table(tmp_path / "utt2spk").keys()
+
+
+def test_vectors_must_cover_the_utterances(uoclust, tmp_path):
+    (data, *options), _ = make_vectors_dir(tmp_path, *embeddings())
+    with (tmp_path / "utt2spk").open("a") as file:
+        file.write("extra extra\n")
+    uoclust("cluster", data, tmp_path / "out", *options, error="lacks extra")
+    uoclust("cluster", data, tmp_path / "out", *options, "--skip-bad")
+    assert list(summary(tmp_path / "out")["skipped"]["utterances"]) == ["extra"]
+    uoclust("cluster", data, tmp_path / "out", *options, "--skip-bad", "--method", "bic", error="cannot use vectors")
+
+
+def test_long_recordings_point_to_diarize(signals, uoclust, tmp_path):
+    soundfile.write(tmp_path / "long.wav", np.concatenate(signals * 2), 16000)
+    assert "uoclust diarize" in uoclust("cluster", tmp_path, tmp_path / "out").err
+
+
+CHECKPOINTING = """import os, sys, time, uoclust.cli
+from uoclust.evidence.embedding import sharded
+from uoclust.runtime import checkpoints
+checkpoints.CHECKPOINT_AFTER_SECONDS = 0
+shard = sharded.Sharded._cluster_shard
+def watched(self, index):
+    os.write(1, b"%d\\n" % index)  # one write, as two threads report at once
+    time.sleep(600 if index == 2 and "--threads=1" in sys.argv else 0)
+    return shard(self, index)
+sharded.Sharded._cluster_shard = watched
+sys.exit(uoclust.cli.main())"""
+
+
+def test_archives_give_one_result_whether_killed_and_resumed_or_spread_over_jobs(uoclust, tmp_path):
+    (data, *options), truth = make_vectors_dir(tmp_path / "data", *embeddings(300, 25, noise=0.9))
+    uoclust("cluster", data, tmp_path / "unbroken", *options)
+    assert scored(truth, tmp_path / "unbroken").k > 0.95
+    command = [sys.executable, "-c", CHECKPOINTING, "cluster", data, tmp_path / "resumed", *options]
+    with subprocess.Popen([*command, "--threads=1"], stdout=subprocess.PIPE, text=True) as process:
+        assert [process.stdout.readline() for _ in range(3)] == ["0\n", "1\n", "2\n"]
+        time.sleep(0.1)
+        process.send_signal(signal.SIGKILL)
+    assert not (tmp_path / "resumed/utt2spk").exists()
+    assert sorted(shell(*command).stdout.split()[:2]) == ["2", "3"]
+
+    shell(ROOT / "steps/cluster.sh", "--nj", 3, *options, data, tmp_path / "spread")
+    for name in ("utt2spk", "confidence", "count_posterior"):
+        assert len({(tmp_path / out / name).read_bytes() for out in ("unbroken", "resumed", "spread")}) == 1
+    assert not [path for path in snapshot(tmp_path / "resumed") if ".work" in path.parts]

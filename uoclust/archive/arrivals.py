@@ -1,0 +1,112 @@
+"""Sorting an input against a stored model: what is stored, what was forgotten, and what is new."""
+
+import itertools
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from uoclust.archive.marks import CONTENT, STAMP, Found, mark_of_id, survey
+from uoclust.archive.model import Registry
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
+from uoclust.data.corpus import Corpus, file_states
+from uoclust.runtime.runner import Runner
+
+_NAMESAKE = re.compile(r"-[0-9a-f]{8}\Z")  # what a folder's ids gain when two files differ only in their extension
+
+
+class Arrivals(NamedTuple):
+    """Names are of utterances or, after diarization, of recordings."""
+
+    new: dict[str, Found]  # by the name that each is to be stored under
+    ids: dict[str, str]  # the stored name for each of the input's that differs
+    stored: int
+    differing: list[str]  # stored, though they did not read as before
+    left_out: dict[str, str]  # copies, with the reason
+    forgotten: int
+    marks: Array  # the model's, brought up to date
+
+
+class _Stored:
+    def __init__(self, registry: Registry, corpus: Corpus) -> None:
+        roster, place = registry.roster, os.path.abspath(corpus.directory)
+        self.names, self.lengths = roster.units(registry.diarized)
+        self.marks, self.row_of = roster.marks.tolist(), {name: row for row, name in enumerate(self.names)}
+        self.origins = [registry.origins[index] for index in registry.origin_of.tolist()]
+        self.is_here = [origin["path"] == place for origin in self.origins]
+        self.familiar = {*roster.marks[:, STAMP].tolist(), *registry.forgotten.tolist()} - {0}
+        self._sharing = Counter(self.lengths.round(3).tolist())
+
+    def holds(self, name: str, own: Found, path: str) -> bool:
+        """Whether what was found, in the file `path` if it is audio, is the speech stored as `name`."""
+        if (row := self.row_of.get(name)) is None:
+            return False
+        stamp, content = self.marks[row]
+        if (own.content == content != 0) or (own.stamp == stamp != 0):
+            return True
+        if not self.is_here[row] or own.stamp in self.familiar:
+            return False
+        if not own.content:  # it cannot be read any more, and need not be
+            return True
+        is_as_long = abs(own.seconds - self.lengths[row]) < 1e-3
+        if not own.stamp:  # vectors, features and commands may differ a little each time that they are made
+            return is_as_long
+        if content:
+            return False
+        # Format 1 has only the time of its run, and lengths, which say nothing if a recorder makes them all equal.
+        is_telling = own.seconds > 0 and self._sharing[round(own.seconds, 3)] <= 1 + len(self.names) // 20
+        modified = max(state[1] for state in file_states(path))
+        return modified < self.origins[row].get("time", 0) or (is_as_long and is_telling)
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    free = next(other for number in itertools.count(2) if (other := f"{name}-{number}") not in taken)
+    taken.add(free)
+    return free
+
+
+def _is_forgotten(name: str, own: Found, forgotten: set[int]) -> bool:
+    seconds = own.seconds if own.content else np.nan
+    by_id = (mark_of_id(each, seconds) for each in (name, _NAMESAKE.sub("", name)))
+    return not forgotten.isdisjoint((own.stamp, own.content, *by_id))
+
+
+def sort_arrivals(corpus: Corpus, registry: Registry, files: Mapping[str, str], runner: Runner) -> Arrivals:
+    """`files` is the stored result's reco2file."""
+    stored, forgotten = _Stored(registry, corpus), set(registry.forgotten.tolist())
+    marks, row_of = stored.marks, stored.row_of
+    found = survey(corpus, registry.diarized, runner, stored.familiar)
+    paths = {
+        each.recording if registry.diarized else key: corpus.audio[each.recording].location()[0] if corpus.audio else ""
+        for key, each in corpus.segments.items()
+    }
+    matched = {name: name for name, own in found.items() if stored.holds(name, own, paths[name])}  # by the stored name
+    owner = {mark: name for name, row in row_of.items() if stored.is_here[row] for mark in marks[row] if mark}
+    by_file = {path: name for name, path in files.items() if name in row_of and not marks[row_of[name]][CONTENT]}
+    new, ids, left_out, gone, taken = {}, {}, {}, 0, {*row_of, *found}
+    for name in sorted(found.keys() - matched.keys()):
+        own = found[name]
+        other = owner.get(own.stamp) or owner.get(own.content) or by_file.get(paths[name], "")
+        if (is_stored := stored.holds(other, own, paths[name])) and other not in matched:
+            matched[other], ids[name] = name, other
+            continue
+        if name in row_of:
+            if not stored.is_here[row_of[name]]:
+                raise InputError(f"the model has other speech as {name}, from another directory; give this a new id")
+            ids[name] = _free_name(name, taken)
+        if _is_forgotten(name, own, forgotten):
+            gone += 1
+        elif is_stored:
+            left_out[name] = f"the same speech as {other}, which is stored"
+        else:
+            new[ids.get(name, name)] = own
+    again = {same: found[name] for same, name in matched.items() if found[name].stamp not in stored.familiar}
+    read = {same: own for same, own in again.items() if own.stamp or own.content}
+    differing = [same for same, own in read.items() if marks[row_of[same]][CONTENT] not in (0, own.content)]
+    fresh = {same: own[:2] for same, own in read.items() if own.content}
+    marks = [fresh.get(name, old) for name, old in zip(stored.names, marks, strict=True)]
+    return Arrivals(new, ids, len(matched), differing, left_out, gone, np.array(marks, np.uint64))

@@ -1,0 +1,103 @@
+"""A user's corrections to a stored model. Renamed and merged speakers are pinned, so updates never undo them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from uoclust.archive.marks import STAMP, mark_of_id
+from uoclust.archive.model import Registry, with_one_anchor
+from uoclust.core.arrays import by_utterance
+from uoclust.core.errors import InputError, some
+from uoclust.core.grouping import sum_by_label
+from uoclust.core.options import AutoOptions
+from uoclust.encoders.encoding import Embeddings
+from uoclust.evidence.embedding import inference
+from uoclust.runtime.runner import Runner
+
+
+def _label(registry: Registry, name: str) -> int:
+    if name not in registry.names:
+        raise InputError(f"there is no speaker {name}; the speakers are {some(registry.names)}")
+    return registry.names.index(name)
+
+
+def rename(registry: Registry, old: str, new: str) -> Registry:
+    label = _label(registry, old)
+    if new != old and new in registry.names:
+        raise InputError(f"there is a speaker {new} already; to join the two, use --merge {old} {new}")
+    names = [new if name == old else name for name in registry.names]
+    return replace(registry, names=names, pinned=registry.pinned | (registry.labels == label))
+
+
+def merge(registry: Registry, source: str, target: str) -> Registry:
+    gone, kept, rows = _label(registry, source), _label(registry, target), np.arange(len(registry.names))
+    if gone == kept:
+        raise InputError(f"cannot merge {source} with itself")
+    rows[gone] = kept
+    rows -= rows > gone
+    labels, names = rows[registry.labels], [name for name in registry.names if name != source]
+    pinned, table = registry.pinned | (labels == rows[kept]), with_one_anchor(sum_by_label(registry.table, rows))
+    return replace(registry, names=names, labels=labels, pinned=pinned, table=table)
+
+
+def _rescaled(registry: Registry) -> Registry:
+    """The scale holds directions of the speakers that it was inferred from, so it is inferred from those who remain."""
+    if len(registry.sample) < len(registry.labels):
+        return registry
+    embeddings = Embeddings(registry.embeddings, registry.encoding, registry.diarized)
+    fit = inference.cluster_points(embeddings, AutoOptions(), Runner(), registry.labels).fit
+    return replace(registry, space=fit.space, table=sum_by_label(fit.space.items(embeddings.rows), registry.labels))
+
+
+def forget(registry: Registry, name: str) -> Registry:
+    """Remove a speaker's sums, embeddings and utterances. Only their marks stay, so that no update adds them again."""
+    gone = _label(registry, name)
+    if len(registry.names) == 1:
+        raise InputError(f"{name} is the only speaker left; delete the directory instead")
+    items = registry.labels != gone
+    renumbered, sampled = np.cumsum(items) - 1, items[registry.sample]
+    utterances = by_utterance(items, registry.item_of, True)
+    lost, roster = registry.roster.where(~utterances), registry.roster.where(utterances)
+    ids, lengths = lost.units(registry.diarized)
+    by_id = [mark_of_id(name) for name in ids]
+    by_id += [mark_of_id(ids[row], lengths[row]) for row in np.flatnonzero(lost.marks[:, STAMP] == 0)]
+    left = {*roster.keys, *roster.recordings}
+
+    def without_them(origin: dict[str, Any]) -> dict[str, Any]:
+        """An id of the input that is also a stored one must not come to stand for the forgotten audio."""
+        renames = origin.get("ids", {}).items()
+        return origin | {"ids": {a: b if b in left else f"{a} forgotten" for a, b in renames if {a, b} & left}}
+
+    rest = replace(
+        registry,
+        roster=roster,
+        item_of=by_utterance(renumbered, registry.item_of[utterances], -1),
+        origin_of=registry.origin_of[utterances],
+        origins=[without_them(origin) for origin in registry.origins],
+        labels=(registry.labels - (registry.labels > gone))[items],
+        confidence=registry.confidence[items],
+        pinned=registry.pinned[items],
+        names=[other for other in registry.names if other != name],
+        table=np.delete(registry.table, gone, axis=0),
+        sample=renumbered[registry.sample[sampled]],
+        embeddings=registry.embeddings[sampled],
+        forgotten=np.unique(
+            np.concatenate([registry.forgotten, lost.marks[lost.marks > 0], np.array(by_id, np.uint64)])
+        ),
+    )
+    return _rescaled(rest)
+
+
+def changes(edits: Sequence[Sequence[str]]) -> Iterable[str]:
+    """A line for each edit, in which no forgotten speaker is named, by any name that they had."""
+    lines, gone = [], set[str]()
+    for kind, *names in reversed(edits):
+        if kind == "forget" or names[-1] in gone:
+            gone = gone - {names[-1]} | {names[0]} if kind == "rename" else gone | {names[0]}
+            lines += ["forget"] * (kind == "forget")
+        else:
+            gone.discard(names[0])
+            lines.append(" ".join([kind, *names]))
+    return reversed(lines)

@@ -1,0 +1,157 @@
+"""model.npz. docs/archives.md describes the format."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uoclust.archive.naming import next_number
+from uoclust.core.arrays import Array, ArrayDict
+from uoclust.core.errors import InputError
+from uoclust.data.roster import Roster
+from uoclust.encoders.background import Background
+from uoclust.encoders.encoding import Embeddings, Encoding
+from uoclust.engine.results import Clustering
+from uoclust.engine.table import ANCHORS
+from uoclust.evidence.embedding.space import Space
+from uoclust.io import stored
+
+FORMAT = 2
+_KIND = "speaker model"
+_ARRAYS = ("item_of", "origin_of", "labels", "confidence", "pinned", "table", "sample", "forgotten")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Speech to cluster or add. An item has one embedding: an utterance, a few alike, or a diarized voice."""
+
+    roster: Roster
+    item_of: Array  # -1 for an utterance without speech
+    embeddings: Embeddings
+    origin: dict[str, Any]  # where it came from, as in summary.json
+
+
+@dataclass(frozen=True)
+class Registry:
+    roster: Roster
+    item_of: Array  # by utterance, like the next
+    origin_of: Array
+    origins: list[dict[str, Any]]
+    labels: Array  # by item, like the next two
+    confidence: Array
+    pinned: Array  # the user vouches for these labels
+    names: list[str]  # by speaker, like the next
+    table: Array
+    sample: Array  # the items whose embeddings are kept
+    embeddings: Array
+    encoding: Encoding
+    space: Space
+    next_number: int  # names are never used twice
+    diarized: bool
+    forgotten: Array  # the marks of speech that is never to be added again
+
+    @classmethod
+    def first(cls, batch: Batch, result: Clustering, names: list[str], pinned: Array, diarized: bool) -> "Registry":
+        assert result.confidence is not None
+        return cls(
+            roster=batch.roster,
+            item_of=batch.item_of,
+            origin_of=np.zeros(len(batch.item_of), np.int32),
+            origins=[batch.origin],
+            labels=result.labels,
+            confidence=result.confidence,
+            pinned=pinned,
+            names=names,
+            table=result.fit.table,
+            sample=result.fit.sample,
+            embeddings=batch.embeddings.rows[result.fit.sample],
+            encoding=batch.embeddings.encoding,
+            space=result.fit.space,
+            next_number=next_number(names),
+            diarized=diarized,
+            forgotten=np.zeros(0, np.uint64),
+        )
+
+    def _is_consistent(self) -> bool:
+        roster, utterances, items = self.roster, len(self.roster.keys), len(self.labels)
+
+        def indexes(values: Array, length: int, least: int, end: int) -> object:
+            return values.shape == (length,) and values.dtype.kind == "i" and ((least <= values) & (values < end)).all()
+
+        return bool(
+            indexes(self.item_of, utterances, -1, items)
+            and indexes(self.origin_of, utterances, 0, len(self.origins))
+            and indexes(self.labels, items, 0, len(self.names))
+            and indexes(self.sample, len(self.embeddings), 0, items)
+            and len(np.unique(self.item_of[self.item_of >= 0])) == items
+            and len(np.unique(self.labels)) == len(set(self.names)) == len(self.names) > 0
+            and len(roster.recordings) == utterances
+            and roster.times.shape == roster.marks.shape == (utterances, 2)
+            and roster.marks.dtype == self.forgotten.dtype == np.uint64
+            and self.confidence.shape == self.pinned.shape == (items,)
+            and self.pinned.dtype == bool
+            and ((self.confidence >= 0) & (self.confidence <= 1)).all()
+            and all(isinstance(origin["path"], str) for origin in self.origins)
+            and self.space.layout.width == self.encoding.width
+            and self.table.shape == (len(self.names), self.space.items(np.ones((1, self.embeddings.shape[1]))).shape[1])
+            and all(np.isfinite(values).all() for values in (self.table, self.embeddings, roster.times))
+        )
+
+    def save(self, directory: Path) -> None:
+        facts = {name: getattr(self, name) for name in ("origins", "names", "next_number", "diarized")}
+        facts |= {"source": self.encoding.source, "vectors": self.encoding.vectors}
+        arrays = {name: getattr(self, name) for name in _ARRAYS} | {"points": self.embeddings} | self.roster.arrays()
+        arrays |= {"facts": np.frombuffer(json.dumps(facts, default=str).encode(), np.uint8)}
+        groups = {"space": self.space, "background": self.encoding.background}
+        arrays |= {
+            f"{group}.{name}": values
+            for group, part in groups.items()
+            if part
+            for name, values in part.arrays().items()
+        }
+        stored.save(directory / "model.npz", _KIND, FORMAT, arrays)
+
+    @classmethod
+    def load(cls, directory: Path) -> "Registry":
+        path = directory / "model.npz"
+        if not path.exists():
+            raise InputError(
+                f"{directory} has no model.npz; give the OUT of cluster's default method, or of diarize --link, "
+                "that found some speech"
+            )
+        arrays = stored.load(path, _KIND, FORMAT)
+
+        def group(prefix: str) -> ArrayDict:
+            return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
+
+        try:
+            facts = json.loads(arrays["facts"].tobytes())
+            if arrays["format"] == 1:
+                arrays |= _missing_in_format_1(arrays)
+                facts["origins"] = [origin | {"time": path.stat().st_mtime_ns} for origin in facts["origins"]]
+            background = Background.of_arrays(group("background.")) if facts["source"] else None
+            registry = cls(
+                roster=Roster.of_arrays(arrays),
+                encoding=Encoding(facts.pop("source"), background, facts.pop("vectors")),
+                space=Space.of_arrays(group("space.")),
+                embeddings=arrays["points"],
+                **facts | {name: arrays[name] for name in _ARRAYS},
+            )
+            if registry._is_consistent():
+                return registry
+        except (LookupError, TypeError, ValueError, ZeroDivisionError):
+            pass
+        raise InputError(f"{path} is damaged: its parts are missing or disagree; use a copy, or cluster again")
+
+
+def with_one_anchor(table: Array) -> Array:
+    """To the engine, a row with two anchors holds two known speakers, which is impossible."""
+    table[:, ANCHORS] = np.minimum(table[:, ANCHORS], 1)
+    return table
+
+
+def _missing_in_format_1(arrays: ArrayDict) -> ArrayDict:
+    marks, forgotten = np.zeros((len(arrays["times"]), 2), np.uint64), np.zeros(0, np.uint64)
+    return {"marks": marks, "forgotten": forgotten, "table": with_one_anchor(arrays["table"])}

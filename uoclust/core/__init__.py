@@ -1,0 +1,1 @@
+"""What every layer uses: arrays, errors, options, compiled kernels, GMMs and K-means."""

@@ -1,0 +1,63 @@
+"""Array types shared by every layer."""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+ArrayDict = dict[str, Array]
+
+
+class Ragged(NamedTuple):
+    """One matrix per utterance, stacked: utterance u is `rows[offsets[u] : offsets[u + 1]]`."""
+
+    rows: Array
+    offsets: Array
+
+    @classmethod
+    def of(cls, rows: Array, lengths: Array | list[int]) -> "Ragged":
+        return cls(rows, np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64))
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    def utterance(self, index: int) -> Array:
+        return self.rows[self.offsets[index] : self.offsets[index + 1]]
+
+
+def first_seen_order(labels: Array) -> Array:
+    """Renumber labels 0, 1, ... in order of first appearance."""
+    _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def unit(vectors: Array) -> Array:
+    """Scaled to length 1 along the last axis. Zero stays zero."""
+    return vectors / np.maximum(np.sqrt(np.einsum("...d,...d", vectors, vectors)), 1e-12)[..., None]
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def evenly_spaced(frames: Array, most: int) -> Array:
+    if len(frames) <= most:
+        return frames
+    return frames[((np.arange(most) + 0.5) * len(frames) / most).astype(int)]
+
+
+def by_utterance(values: Array, item_of: Array, without_speech: object) -> Array:
+    """Each utterance's item's value. An utterance without speech has the item -1."""
+    return np.append(values, np.array(without_speech, values.dtype))[item_of]
+
+
+def mark_of(data: bytes) -> int:
+    """A hash of 64 bits."""
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest())

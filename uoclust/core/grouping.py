@@ -1,0 +1,36 @@
+"""Sums of rows by label."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from uoclust.core.arrays import Array
+from uoclust.core.compiled import kernel
+
+
+def _add_rows(sums: Array, rows: Array, labels: Array) -> None:
+    for index in range(len(rows)):
+        total, row = sums[labels[index]], rows[index]
+        for column in range(len(row)):
+            total[column] += row[column]
+
+
+@cache
+def _compiled(dtype: str) -> Callable[..., None]:
+    return kernel(_add_rows, dtype)
+
+
+def add_by_label(sums: Array, rows: Array, labels: Array) -> None:
+    """Add each row to the row of the float64 `sums` that its label names."""
+    if len(rows) != len(labels) or (len(rows) and not 0 <= labels.min() <= labels.max() < len(sums)):
+        raise IndexError("labels do not fit the rows or the sums")
+    width = int(np.prod(rows.shape[1:]))
+    flat = np.require(rows, requirements=["C", "W"]).reshape(len(rows), width)
+    _compiled(flat.dtype.name)(sums.reshape(len(sums), width), flat, np.require(labels, np.int64, ["C", "W"]))
+
+
+def sum_by_label(rows: Array, labels: Array, count: int | None = None) -> Array:
+    sums = np.zeros((labels.max() + 1 if count is None else count, *rows.shape[1:]))
+    add_by_label(sums, rows, labels)
+    return sums

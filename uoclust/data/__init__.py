@@ -1,0 +1,1 @@
+"""INPUT as utterances, and tools for Kaldi data directories."""

@@ -1,0 +1,227 @@
+"""INPUT, whether a Kaldi data directory or a folder of audio, as a list of utterances and where their data lie."""
+
+import contextlib
+import hashlib
+import os
+import shlex
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from uoclust.core.errors import InputError, some
+from uoclust.core.text import read_lines
+from uoclust.data import folder
+from uoclust.io.archives import ArchiveIndex, split_entry
+from uoclust.io.audio import Recording, Source
+from uoclust.io.tables import Segment, parse_number, read_segments, read_table, read_utt2spk
+
+DATA_DIRECTORY_TABLES = ("wav.scp", "feats.scp", "segments", "utt2spk")
+
+
+@dataclass
+class Corpus:
+    """`segments` lists every utterance, in recording order. Only the sources that will be read are kept."""
+
+    directory: Path
+    segments: dict[str, Segment]
+    audio: dict[str, Source] = field(default_factory=dict)
+    feats: ArchiveIndex | None = None
+    vad: ArchiveIndex | None = None
+    vectors: ArchiveIndex | None = None
+    durations: dict[str, float] = field(default_factory=dict)
+    frame_shift: float = 0.01
+    is_folder: bool = False
+    is_segmented: bool = False
+    channel: str = "mix"
+    skipped: dict[str, str] = field(default_factory=dict)
+    skipped_files: dict[str, str] = field(default_factory=dict)
+
+    def rename(self, ids: Mapping[str, str], by_recording: bool) -> None:
+        """Give recordings other ids; or utterances, and with them each recording whose utterances all get one."""
+        names = dict(ids)
+        if not by_recording and self.is_segmented:
+            kept = {segment.recording for key, segment in self.segments.items() if key not in ids}
+            changed = ((key, each.recording) for key, each in self.segments.items() if each.recording not in kept)
+            names = {name: f"{name}-{ids[key].rpartition('-')[2]}" for key, name in changed}
+        self.audio = {names.get(name, name): source for name, source in self.audio.items()}
+        for key, segment in self.segments.items() if names else ():
+            self.segments[key] = segment._replace(recording=names.get(segment.recording, segment.recording))
+        if not by_recording and ids:
+            self.segments = {ids.get(key, key): segment for key, segment in self.segments.items()}
+            self.durations = {ids.get(key, key): seconds for key, seconds in self.durations.items()}
+            for table in filter(None, (self.feats, self.vad, self.vectors)):
+                table.entries = {ids.get(key, key): entry for key, entry in table.entries.items()}
+
+    def fingerprint(self) -> str:
+        """Changes when a table, or a file that one names, does."""
+        entries = [entry for table in (self.feats, self.vad, self.vectors) if table for entry in table.identity()]
+        keys = [key for table in (self.feats, self.vad, self.vectors) if table for key in table.entries]
+        places = {source.location()[0] for source in self.audio.values()}
+        places |= {split_entry(entry)[0] for entry in entries}
+        result = hashlib.sha256(ascii((self.frame_shift, self.durations, self.audio)).encode())
+        for texts in (entries, keys, self.segments, (f"{s[0]} {s[1]} {s[2]} {s[3]}" for s in self.segments.values())):
+            result.update("\n".join(texts).encode("utf-8", "surrogateescape"))
+        for place in sorted(places):
+            result.update(ascii(file_states(place)).encode())
+        return result.hexdigest()
+
+
+def file_states(place: str) -> list[tuple[int, int, int]]:
+    """The size, and the times of modification and of change, of a file or of each that a command names."""
+    states = []
+    for path in _files_named(place):
+        with contextlib.suppress(OSError, ValueError):
+            status = os.stat(path)
+            states.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return states
+
+
+def _files_named(place: str) -> Iterable[str]:
+    if not place.endswith("|"):
+        return [place]
+    try:
+        words = shlex.shlex(place, posix=True, punctuation_chars=True)
+        words.whitespace_split = True
+        candidates = [piece for word in words for piece in dict.fromkeys([word, *word.replace("=", ":").split(":")])]
+    except ValueError:
+        return []
+    return filter(os.path.isfile, candidates)
+
+
+def _same_keys(table: Collection[str], name: object, listed: Collection[str], listing: object) -> None:
+    for keys, inside, outside in (
+        ([key for key in table if key not in listed], name, listing),
+        ([key for key in listed if key not in table], listing, name),
+    ):
+        if keys:
+            raise InputError(f"{inside} has {some(keys)}, which {outside} lacks; run utils/fix_data_dir.sh")
+
+
+def read_corpus(
+    directory: Path,
+    source: str = "feats",
+    feats: str | None = None,
+    vectors: str | None = None,
+    channel: str = "mix",
+    skip_bad: bool = False,
+    ignore: Path | None = None,
+) -> Corpus:
+    """Read and cross-check the tables.
+
+    `source` says which of "audio" and "feats" to use when there are both; "vectors" reads neither. `feats` and
+    `vectors` are rspecifiers. `ignore` is an output folder that may lie inside `directory`.
+    """
+    if not directory.is_dir():
+        cause = "is a file" if directory.exists() else "does not exist"
+        raise InputError(f"{directory} {cause}; give a Kaldi data directory or a folder of audio")
+    present = {name for name in (*DATA_DIRECTORY_TABLES, "vad.scp", "utt2dur") if os.path.lexists(directory / name)}
+    corpus = Corpus(directory, {}, channel=channel)
+    if "wav.scp" in present:
+        table = read_table(directory / "wav.scp", "RECORDING PATH...")
+        corpus.audio = {key: Source(text, text.endswith("|")) for key, text in table.items()}
+    elif not (present & {"feats.scp", "segments"} or ("utt2spk" in present and (feats or vectors))):
+        corpus.audio, strays = folder.scan(directory, ignore)
+        corpus.skipped_files = {path: folder.why_unread(path) for path in strays}
+        corpus.is_folder, present = True, set()
+    if feats or ("feats.scp" in present and not (corpus.audio and source != "feats")):
+        corpus.feats = ArchiveIndex(feats or f"scp:{directory / 'feats.scp'}")
+        corpus.vad = ArchiveIndex(f"scp:{directory / 'vad.scp'}") if "vad.scp" in present else None
+    corpus.vectors = ArchiveIndex(vectors) if vectors else None
+    corpus.is_segmented = "segments" in present
+    listing = _list_utterances(corpus, present)
+    if corpus.feats:
+        corpus.audio = {}
+    if source == "vectors":
+        corpus.audio, corpus.feats, corpus.vad = {}, None, None
+    for archive in filter(None, (corpus.feats, corpus.vectors)):
+        _match_archive(corpus, archive, listing, skip_bad, explicit=bool(feats) or archive is corpus.vectors)
+    if not (corpus.audio or corpus.feats or corpus.vectors):
+        raise InputError(f"{directory} has no wav.scp or feats.scp; add one, or give --vectors")
+    if "utt2dur" in present:
+        table = read_table(directory / "utt2dur", "UTTERANCE SECONDS")
+        corpus.durations = {key: parse_number(text, f"{directory / 'utt2dur'}: {key}") for key, text in table.items()}
+    if corpus.feats and (directory / "frame_shift").exists():
+        for number, line in read_lines(directory / "frame_shift"):
+            corpus.frame_shift = parse_number(line, f"{directory / 'frame_shift'}:{number}")
+    _choose_channels(corpus, channel)
+    corpus.segments = dict(sorted(corpus.segments.items(), key=lambda item: (item[1][0], item[1][1], item[0])))
+    return corpus
+
+
+def _list_utterances(corpus: Corpus, present: set[str]) -> object:
+    """Fill `segments` from the most specific table there is, and return that table's name."""
+    directory = corpus.directory
+    utt2spk = read_utt2spk(directory / "utt2spk") if "utt2spk" in present else None
+    archive = corpus.feats or corpus.vectors
+    listing: object
+    if "segments" in present:
+        listing, corpus.segments = directory / "segments", read_segments(directory / "segments")
+        unknown = {segment.recording for segment in corpus.segments.values()} - set(corpus.audio)
+        if unknown and "wav.scp" in present:
+            raise InputError(f"{listing} names the recordings {some(unknown)}, which wav.scp lacks; add them there")
+        unused = set(corpus.audio) - {segment.recording for segment in corpus.segments.values()}
+        corpus.skipped_files |= {corpus.audio.pop(key).text: f"no segment of {key} is listed" for key in sorted(unused)}
+    else:
+        keys: Iterable[str] = ()
+        listing = directory
+        if corpus.audio or "wav.scp" in present:
+            listing, keys = directory if corpus.is_folder else directory / "wav.scp", corpus.audio
+        elif utt2spk:
+            listing, keys = directory / "utt2spk", utt2spk
+        elif archive:
+            listing, keys = archive.name, archive.entries
+        corpus.segments = {key: Segment(key) for key in keys}
+    if not corpus.segments:
+        wanted = "audio files, or a wav.scp or feats.scp" if corpus.is_folder else "one line for each utterance"
+        raise InputError(f"{listing} is empty of utterances; it needs {wanted}")
+    if utt2spk:
+        _same_keys(utt2spk, directory / "utt2spk", corpus.segments, listing)
+    return listing
+
+
+def _match_archive(corpus: Corpus, archive: ArchiveIndex, listing: object, skip_bad: bool, explicit: bool) -> None:
+    """Kaldi's feature scripts may drop utterances, so those that a feats.scp lacks are skipped and reported."""
+    if archive.damage and not skip_bad:
+        raise InputError(f"{archive.damage} (--skip-bad goes on without it)")
+    if archive.damage:
+        corpus.skipped_files[archive.name] = archive.damage
+    name = archive.name.removeprefix("scp:")
+    extra = [key for key in archive.entries if key not in corpus.segments and key not in corpus.skipped]
+    if extra and not explicit:
+        raise InputError(f"{name} has {some(extra)}, which {listing} lacks; run utils/fix_data_dir.sh")
+    missing = [key for key in corpus.segments if key not in archive.entries]
+    if len(missing) == len(corpus.segments):
+        raise InputError(f"{name} has none of the utterances of {listing}, such as {some(missing, 2)}; check the ids")
+    if missing and archive is corpus.vectors and not skip_bad:
+        raise InputError(f"{name} lacks {some(missing)}, listed in {listing}; add them, or give --skip-bad")
+    if extra:
+        corpus.skipped_files[name] = f"{len(extra)} entries are not listed in {listing}: {some(extra)}"
+    for key in missing:
+        corpus.skipped[key] = f"not in {name}"
+        del corpus.segments[key]
+
+
+def _choose_channels(corpus: Corpus, channel: str) -> None:
+    if channel == "mix":
+        return
+    if not corpus.audio or (channel == "each" and corpus.vectors):
+        raise InputError("--channel needs audio as the source, and 'each' cannot go with --vectors")
+    if channel != "each":
+        for key, segment in corpus.segments.items():
+            corpus.segments[key] = segment if segment.channel is not None else segment._replace(channel=int(channel))
+        return
+    counts = dict.fromkeys(corpus.audio, 1)
+    for key, source in corpus.audio.items():
+        with contextlib.suppress(InputError), Recording(source) as recording:  # reported when it is read
+            counts[key] = recording.channels
+    segments, audio = {}, {}
+    for key, segment in corpus.segments.items():
+        count = counts[segment.recording]
+        for index in range(count) if segment.channel is None else [segment.channel]:
+            suffix = f"-ch{index}" if count > 1 else ""
+            name = key + (suffix if segment.channel is None else "")
+            if name != key and name in corpus.segments:
+                raise InputError(f"--channel each would give two utterances the id {name}; rename one")
+            segments[name] = Segment(segment.recording + suffix, segment.start, segment.end, index)
+            audio[segment.recording + suffix] = corpus.audio[segment.recording]
+    corpus.segments, corpus.audio = segments, audio

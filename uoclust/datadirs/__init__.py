@@ -1,1 +1,0 @@
-"""Tools for Kaldi data directories."""

@@ -1,0 +1,97 @@
+"""The default method's embeddings: which encoders an input calls for, and their streams side by side."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
+from uoclust.core.options import AutoOptions
+from uoclust.data.speech import Speech
+from uoclust.encoders import SpeakerNetwork, open_network
+from uoclust.encoders import background as backgrounds
+from uoclust.encoders.background import Background
+from uoclust.encoders.detector import SpeechTime
+from uoclust.encoders.network import SHIPPED, Network
+from uoclust.encoders.streams import Encoder, GivenVectors, read_streams
+from uoclust.encoders.supervector import Supervector, adapt_background, learn_background
+from uoclust.io.hashing import digest_of
+
+
+class Encoding(NamedTuple):
+    """How embeddings were made. They can be compared only if this is the same."""
+
+    source: str  # of the supervector: "audio", "feats" or "" for none
+    background: Background | None
+    vectors: str  # "" for none, "given", or the digest of the network that made them
+
+    @property
+    def width(self) -> int:
+        """The columns that the supervector and its reliability take. Any others are the vector's."""
+        return self.background.means.size + 1 if self.background else 0
+
+    def __str__(self) -> str:
+        is_shipped = self.vectors == digest_of(SHIPPED)
+        network = "the shipped network" if is_shipped else f"the --onnx model {self.vectors[:8]}"
+        vectors = {"": "", "given": "--vectors"}.get(self.vectors, network)
+        if vectors == network and not self.source:
+            return f"audio through {network}"
+        return " and ".join(filter(None, [{"feats": "features"}.get(self.source, self.source), vectors]))
+
+
+class Embeddings(NamedTuple):
+    rows: Array  # float16
+    encoding: Encoding
+    pooled: bool = False  # each is a whole voice of a recording, not an utterance
+
+
+def choose_encoding(
+    speech: Speech, options: AutoOptions, earlier: Encoding | None, by_recording: bool = False
+) -> tuple[Encoding, SpeakerNetwork | None]:
+    """The encoding that this input calls for, which must be the `earlier` one if embeddings are to be added to its.
+
+    `by_recording` is for diarization, which fits the background to each recording and uses audio or vectors, not both.
+    """
+    if options.onnx and (speech.has_vectors or not speech.has_audio):
+        raise InputError("--onnx makes vectors from audio, so it needs audio and cannot go with --vectors")
+    if options.background and not speech.has_audio:
+        raise InputError("--background is a model of audio, and this input has none")
+    if by_recording:
+        has_supervector, has_network = not (speech.has_vectors or options.onnx), bool(options.onnx)
+    else:
+        has_supervector = bool(earlier.source == "audio" if earlier else options.background) or speech.has_vectors
+        has_network = bool(options.onnx) or not (speech.has_vectors or (earlier and not earlier.vectors))
+    of_audio = speech.has_audio and has_supervector
+    network = open_network(options.onnx) if speech.has_audio and has_network else None
+    vectors = network.identity if network else "given" * speech.has_vectors
+    # Features add nothing to the vectors that were computed from them.
+    source = "audio" if of_audio else "feats" if speech.has_features and not vectors else ""
+    encoding = Encoding(source, None, vectors)
+    if earlier:
+        if (earlier.source, earlier.vectors) != (source, vectors):
+            raise InputError(
+                f"the stored model was made from {earlier}, and this input offers {encoding}; give the same kind"
+            )
+        return earlier, network
+    if source == "audio":
+        background = backgrounds.load(options.background)
+        encoding = encoding._replace(background=background if by_recording else adapt_background(background, speech))
+    elif source == "feats":
+        encoding = encoding._replace(background=learn_background(speech))
+    return encoding, network
+
+
+def read_embeddings(speech: Speech, encoding: Encoding, network: Encoder | None) -> tuple[Embeddings, Array]:
+    """Every utterance's embedding, and whether it has speech. Without audio, all are taken to have."""
+    encoders: list[Encoder] = []
+    if encoding.background:
+        encoders.append(Supervector(encoding.background, encoding.source == "audio"))
+    if encoding.vectors:
+        encoders.append(network or GivenVectors())
+    if speech.has_audio and not isinstance(network, Network):
+        encoders.append(SpeechTime())
+    streams = read_streams(speech, encoders)
+    timed = streams.pop(SpeechTime.stream, None) or streams.get(Network.stream)
+    columns = [each.rows[:, :-1] if name == Supervector.stream else each.embeddings for name, each in streams.items()]
+    embeddings = Embeddings(np.hstack(columns) if len(columns) > 1 else columns[0], encoding)
+    return embeddings, timed.seconds > 0 if timed else np.ones(len(embeddings.rows), bool)

@@ -1,0 +1,1 @@
+"""What a speaker is: the marginal likelihood of a sum of statistics."""

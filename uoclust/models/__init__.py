@@ -1,1 +1,0 @@
-"""Speaker models and the clustering methods built on them."""

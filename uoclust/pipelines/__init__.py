@@ -1,0 +1,1 @@
+"""Whole jobs, from paths to an OUT. Each function does what one command does."""

@@ -1,0 +1,106 @@
+"""Who spoke when in long recordings, and linking their speakers."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uoclust.archive import marks
+from uoclust.archive.model import Batch, Registry
+from uoclust.archive.naming import fill_names
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError, some, warn
+from uoclust.core.options import AutoOptions
+from uoclust.data.corpus import Corpus
+from uoclust.data.roster import Roster
+from uoclust.data.speech import CorpusSpeech
+from uoclust.diarization.recordings import NO_SPEECH_FOUND, Diarization, diarize_recordings
+from uoclust.evidence.embedding.inference import cluster_points
+from uoclust.io.destination import RESULT, Destination
+from uoclust.io.summary import write_summary
+from uoclust.io.tables import read_table
+from uoclust.pipelines import outputs
+from uoclust.pipelines.archive_outputs import write_registry
+from uoclust.pipelines.job import IN_PROCESS, Execution, Input, one_blas_thread, open_corpus, skipped_summary
+
+_BOUNDS = ("num_speakers", "min_speakers", "max_speakers")
+
+
+@dataclass(frozen=True)
+class DiarizeResult:
+    turns: Roster
+    labels: Array  # by turn
+    names: list[str]  # by label
+
+
+def batch_of(found: Diarization, origin: dict[str, Any]) -> Batch:
+    """The voices, as items to link or to add to a stored model."""
+    if not len(found.voices):
+        raise InputError(f"{origin['path']}: {NO_SPEECH_FOUND} in any recording that is not stored yet")
+    return Batch(found.roster, found.voices, found.embeddings, origin)
+
+
+def _read_counts(path: Path | None, corpus: Corpus) -> dict[str, int]:
+    """Keys of other recordings are normal here: Kaldi's scripts never filter this table."""
+    if not path:
+        return {}
+    table, recordings = read_table(path, "RECORDING SPEAKERS"), {each.recording for each in corpus.segments.values()}
+    if bad := [key for key, text in table.items() if not (text.isdecimal() and int(text))]:
+        raise InputError(f"{path}: the count for {some(bad)} must be a whole number from 1")
+    if not recordings & table.keys():
+        raise InputError(f"{path} has none of the recordings, such as {some(recordings, 2)}; check the ids")
+    if missing := recordings - table.keys():
+        warn(f"{path} lacks {some(missing)}, whose counts are estimated")
+    return {key: int(text) for key, text in table.items()}
+
+
+@one_blas_thread()
+def diarize(
+    data: Input,
+    out: Path,
+    options: AutoOptions | None = None,
+    *,
+    link: bool = False,
+    reco2num_spk: Path | None = None,
+    rttm_channel: str = "1",
+    execution: Execution = IN_PROCESS,
+) -> DiarizeResult:
+    """`uoclust diarize`. The bounds in `options` are on each recording's speakers."""
+    started, origin, options = time.perf_counter(), data.origin(), options or AutoOptions()
+    options.validate()
+    corpus = open_corpus(data, "vectors" if data.vectors else "audio", out, execution)
+    destination = Destination(out, RESULT, filter(None, [*data.paths(), *options.paths(), reco2num_spk]))
+    counts = _read_counts(reco2num_spk, corpus)
+    runner = execution.runner(out / ".work", lambda: (corpus.fingerprint(), options, options.files(), counts))
+    speech = CorpusSpeech(corpus, runner, data.skip_bad)
+    contents = marks.survey(corpus, True, runner, set()) if link else {}
+    found, linked = diarize_recordings(speech, options, counts), None
+    if link:
+        batch = batch_of(found, origin | {"bounds": {name: getattr(options, name) for name in _BOUNDS}})
+        batch = replace(batch, roster=marks.with_recordings_marks(batch.roster, contents))
+        linked = cluster_points(batch.embeddings, AutoOptions(seed=options.seed), runner)
+    names = fill_names(len(linked.fit.table if linked else found.embeddings.rows), {})
+    with destination.publishing() as scratch:
+        if linked:
+            registry = Registry.first(batch, linked, names, np.zeros(len(linked.labels), bool), diarized=True)
+            write_registry(scratch, registry, rttm_channel, corpus)
+            outputs.write_inference(scratch, linked)
+        else:
+            outputs.write_labels(scratch, found.roster, found.voices, names, None, rttm_channel)
+            outputs.write_segments(scratch, found.roster)
+            outputs.write_file_map(scratch, corpus, {})
+        recordings = len(set(found.roster.recordings))
+        write_summary(
+            scratch,
+            origin,
+            method="diarize",
+            options=asdict(options) | {"link": link, "reco2num_spk": reco2num_spk},
+            seed=options.seed,
+            counts={"recordings": recordings, "utterances": len(found.voices), "speakers": len(names)},
+            seconds={"all": time.perf_counter() - started},
+            skipped=skipped_summary(speech),
+        )
+    runner.tidy()
+    return DiarizeResult(found.roster, linked.labels[found.voices] if linked else found.voices, names)

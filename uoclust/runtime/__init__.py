@@ -1,0 +1,1 @@
+"""How work gets run: phases, checkpoints, atomic output and launchers."""
