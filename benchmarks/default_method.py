@@ -5,12 +5,10 @@ from functools import partial
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.optimize import linear_sum_assignment
 
 from benchmarks import harness, held_out
 from benchmarks.degradations import CONDITIONS
 from benchmarks.harness import FIELD_SETS, UNHEARD_SETS, UOCLUST, peer_vectors, truth_of, unpacked, whole_process
-from uoclust.core.arrays import Array
 from uoclust.encoders import background
 from uoclust.engine.results import Clustering
 from uoclust.estimators import SpeakerClustering
@@ -29,33 +27,16 @@ def _fit(name: str, audio: bool = True, kind: str | None = None, supervectors: b
     return model.fit(harness.signals_of(name) if audio else (), sample_rate=16000, vectors=vectors).result_
 
 
-def _wrong(truth: list[str], labels: Array) -> Array:
-    """Outside the best one-to-one pairing of clusters with speakers."""
-    speakers = np.unique(truth, return_inverse=True)[1]
-    table = np.zeros((labels.max() + 1, speakers.max() + 1))
-    np.add.at(table, (labels, speakers), 1)
-    paired, pairs = np.full(len(table), -1), linear_sum_assignment(table, maximize=True)
-    paired[pairs[0]] = pairs[1]
-    return paired[labels] != speakers
-
-
 def _table(columns: dict[str, Callable[[str], Clustering]], names: list[str]) -> None:
     cells = []
     for run in columns.values():
-        results, caught, errors, covered = {name: run(name) for name in names}, 0, 0, 0
-        scores = [score(truth_of(name).values(), result.labels) for name, result in results.items()]
-        for (name, result), each in zip(results.items(), scores, strict=True):
-            if result.confidence is not None and result.count_posterior:
-                wrong = _wrong(list(truth_of(name).values()), result.labels)
-                caught += wrong[np.argsort(result.confidence, kind="stable")[: len(wrong) // 10]].sum()
-                errors, covered = errors + wrong.sum(), covered + (each.speakers in result.count_posterior)
-        extras = [f"{caught} of {errors}", f"{covered} of {len(names)}"] if errors else ["", ""]
-        cells.append([*(f"{s.k:.3f} ({s.clusters})" for s in scores), f"{np.mean([s.k for s in scores]):.3f}", *extras])
-    titles = [*names, "mean", "errors in the least confident tenth", "true count within the posterior"]
-    harness.show(["Set", *columns], zip(titles, *cells, strict=True))
+        scores = [score(truth_of(name).values(), run(name).labels) for name in names]
+        cells.append([*(f"{s.k:.3f} ({s.clusters})" for s in scores), f"{np.mean([s.k for s in scores]):.3f}"])
+    harness.show(["Set", *columns], zip([*names, "mean"], *cells, strict=True))
 
 
 def accuracy() -> None:
+    """Under the shipped fit, which saw these sets. egs/calibration measures each with a fit that did not."""
     harness.use_cores(2)
 
     def peer(name: str, kind: str) -> Clustering:
@@ -71,7 +52,7 @@ def accuracy() -> None:
     columns = {"Audio": _fit, "With supervectors": partial(_fit, supervectors=True), "Features only": from_features}
     columns |= {
         "CAM++": partial(_fit, audio=False, kind="CAM++"),
-        "CAM++ and audio": partial(_fit, kind="CAM++", supervectors=True),
+        "CAM++ and audio": partial(_fit, kind="CAM++"),
     }
     columns |= {f"{kind} + AHC": partial(peer, kind=kind) for kind in KINDS}
     for names in (FIELD_SETS, UNHEARD_SETS):

@@ -65,6 +65,16 @@ def large() -> None:
     harness.show(["Vectors", "Speakers", "Found", "K", "K by true centres", "Whole process", "Adding 1,000"], rows)
 
 
+def small_speakers() -> None:
+    harness.use_cores(2)
+    rows = []
+    for each in (2, 5, 10):
+        vectors, truth, _ = Population.measured().draw(100_000, 100_000 // each, zipf=False)
+        out, cost = _cluster(vectors, "small")
+        rows.append((f"{100_000 // each:,}", f"{read_summary(out)['counts']['speakers']:,}", _k(truth, out), cost))
+    harness.show(["Speakers of 100,000 vectors", "Found", "K", "Whole process"], rows)
+
+
 def hundred_hours() -> None:
     harness.use_cores(2)
     paths, data = list(read_table(unpacked("libri-20xall") / "wav.scp").values()), harness.fresh("hours")
@@ -117,4 +127,4 @@ def first_paper() -> None:
 
 
 if __name__ == "__main__":
-    harness.main(peers, large, hundred_hours, batches, first_paper)
+    harness.main(peers, large, small_speakers, hundred_hours, batches, first_paper)

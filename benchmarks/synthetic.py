@@ -36,12 +36,12 @@ class Population(NamedTuple):
         )
         return cls(centres.mean(axis=0), between, within, np.linalg.norm(residuals, axis=1))
 
-    def draw(self, count: int, speakers: int, seed: int = 0) -> tuple[Array, Array, Array]:
-        """Vectors, their speakers (whose sizes follow Zipf's law), and the speakers' centres."""
+    def draw(self, count: int, speakers: int, seed: int = 0, zipf: bool = True) -> tuple[Array, Array, Array]:
+        """Vectors, their speakers (whose sizes follow Zipf's law, or are equal), and the speakers' centres."""
         rng, shares = np.random.default_rng(seed), 1 / np.arange(1, speakers + 1)
         centres = (self.mean + rng.standard_normal((speakers, len(self.between))) @ self.between).astype(np.float32)
         labels = np.concatenate([np.arange(speakers), rng.choice(speakers, count - speakers, p=shares / shares.sum())])
-        vectors = centres[labels := rng.permutation(labels)]
+        vectors = centres[labels := rng.permutation(labels if zipf else np.arange(count) % speakers)]
         for block in blocks(count, 50_000):
             size = block.stop - block.start
             noise = unit(rng.standard_normal((size, len(self.within)), np.float32) @ self.within.astype(np.float32))

@@ -82,8 +82,9 @@ def voices(tmp_path_factory):
 @pytest.fixture
 def sharded(monkeypatch):
     """Send small inputs down the path for archives."""
-    from uoclust.evidence.embedding import inference, sharded, table
+    from uoclust.engine import assignment, shards
+    from uoclust.evidence.embedding import inference
 
     monkeypatch.setattr(inference, "DENSE", 150)
-    for module in (sharded, table):
+    for module in (shards, assignment):
         monkeypatch.setattr(module, "BATCH", 50)

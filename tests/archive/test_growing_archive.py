@@ -27,8 +27,10 @@ def archive(voices, uoclust, tmp_path):
 
 
 def as_format_1(result):
+    """What the migration reads of a small model of vectors."""
     arrays = dict(np.load(result / "model.npz"))
-    del arrays["marks"], arrays["forgotten"]
+    arrays = {name: each for name, each in arrays.items() if not name.startswith(("marks", "forgotten", "scoring"))}
+    arrays |= {"points": arrays.pop("embeddings")[:, :-2], "space.layout": np.zeros(2, int)}
     time.sleep(0.02)  # file times move in steps, and must show what came before this and what after
     np.savez(result / "model.npz", **arrays | {"format": np.array(1)})
     time.sleep(0.02)
@@ -137,7 +139,7 @@ def test_forgetting_leaves_no_trace(archive, uoclust, tmp_path):
     for path in folder.glob("v0-*"):
         path.unlink()
     uoclust("cluster", folder, tmp_path / "without")
-    ours, theirs = (Registry.load(each).space.scales[0].shared for each in (out, tmp_path / "without"))
+    ours, theirs = (Registry.load(each).scoring.scales[0].projection for each in (out, tmp_path / "without"))
     np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-4)
     (out / "utt2spk").write_text("v0-0 Annabel\n")
     uoclust("speakers", old, out, "--forget", name, error="would keep utt2spk")
@@ -150,7 +152,7 @@ def test_the_scale_forgets_the_voice_too(uoclust, tmp_path):
     uoclust("speakers", old, less := tmp_path / "less", "--forget", read_table(old / "utt2spk")["u00000"])
     (data, *options), _ = make_vectors_dir(tmp_path / "rest", vectors[truth != truth[0]], truth[truth != truth[0]])
     uoclust("cluster", data, without := tmp_path / "without", *options)
-    before, after, never = (Registry.load(each).space.scales[0].shared for each in (old, less, without))
+    before, after, never = (Registry.load(each).scoring.scales[0].projection for each in (old, less, without))
     assert np.abs(before @ before.T - never @ never.T).max() > 1e-3
     np.testing.assert_allclose(after @ after.T, never @ never.T, atol=1e-4)
 
@@ -184,7 +186,8 @@ def test_arrays_that_disagree_are_refused(uoclust, tmp_path):
     arrays = dict(np.load(old / "model.npz"))
     faults = [{name: arrays[name][: len(arrays[name]) // 2]} for name in arrays if arrays[name].size > 1]
     faults += [{name: arrays[name] + 99} for name in ("item_of", "origin_of", "labels", "sample", "confidence")]
-    faults += [{name: arrays[name][:, :-1]} for name in ("table", "points", "times")]
+    faults += [{name: arrays[name][:, :-1]} for name in ("table", "embeddings", "times")]
+    faults += [{"scoring.session_share": np.nan}, {"scoring.dimensions": 0}, {"scoring.width": np.inf}]
     for fault in [*faults, {"labels": arrays["labels"] * 1.0}, {"table": arrays["table"] * np.nan}]:
         np.savez(old / "model.npz", **arrays | fault)
         with pytest.raises(InputError, match="damaged"):

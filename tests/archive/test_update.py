@@ -114,3 +114,15 @@ def test_a_model_of_format_1_still_opens_whole(uoclust, tmp_path):
     )
     uoclust("update", ROOT / "tests/data/model_v1", data, tmp_path / "who", *options, "--identify")
     assert read_table(tmp_path / "who/utt2spk").items() < read_table(tmp_path / "out/utt2spk").items()
+
+
+@pytest.mark.parametrize("said", [40, 200])
+def test_many_new_people_join_a_model_of_one(said, sharded, uoclust, tmp_path):
+    vectors, truth = embeddings(44, 200, size=128, noise=0.7)
+    (data, *options), _ = make_vectors_dir(tmp_path / "a", vectors[truth == 0][:said], [0] * said, "a")
+    uoclust("cluster", data, old := tmp_path / "old", *options)
+    uoclust("speakers", old, named := tmp_path / "named", "--rename", "spk0001", "Host")
+    (data, *options), later = make_vectors_dir(tmp_path / "b", *embeddings(44, 2, size=128, noise=0.7, draw=1), "b")
+    uoclust("update", named, data, out := tmp_path / "out", *options)
+    assert len(read_table(out / "spk2utt")) == 44
+    assert {name for key, name in read_table(out / "utt2spk").items() if later.get(key) == "0"} == {"Host"}

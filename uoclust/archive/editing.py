@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 
 from uoclust.archive.marks import STAMP, mark_of_id
-from uoclust.archive.model import Registry, with_one_anchor
+from uoclust.archive.model import Registry
 from uoclust.core.arrays import by_utterance
 from uoclust.core.errors import InputError, some
 from uoclust.core.grouping import sum_by_label
-from uoclust.core.options import AutoOptions
-from uoclust.encoders.encoding import Embeddings
-from uoclust.evidence.embedding import inference
-from uoclust.runtime.runner import Runner
+from uoclust.evidence.embedding.scoring import fit_scoring
 
 
 def _label(registry: Registry, name: str) -> int:
@@ -38,7 +35,7 @@ def merge(registry: Registry, source: str, target: str) -> Registry:
     rows[gone] = kept
     rows -= rows > gone
     labels, names = rows[registry.labels], [name for name in registry.names if name != source]
-    pinned, table = registry.pinned | (labels == rows[kept]), with_one_anchor(sum_by_label(registry.table, rows))
+    pinned, table = registry.pinned | (labels == rows[kept]), sum_by_label(registry.table, rows)
     return replace(registry, names=names, labels=labels, pinned=pinned, table=table)
 
 
@@ -46,9 +43,10 @@ def _rescaled(registry: Registry) -> Registry:
     """The scale holds directions of the speakers that it was inferred from, so it is inferred from those who remain."""
     if len(registry.sample) < len(registry.labels):
         return registry
-    embeddings = Embeddings(registry.embeddings, registry.encoding, registry.diarized)
-    fit = inference.cluster_points(embeddings, AutoOptions(), Runner(), registry.labels).fit
-    return replace(registry, space=fit.space, table=sum_by_label(fit.space.items(embeddings.rows), registry.labels))
+    scoring, table = fit_scoring(
+        registry.embeddings, registry.scoring.width, registry.scoring.calibration, registry.labels
+    )
+    return replace(registry, scoring=scoring, table=table)
 
 
 def forget(registry: Registry, name: str) -> Registry:

@@ -6,24 +6,26 @@ import numpy as np
 
 from uoclust.archive.model import Batch, Registry
 from uoclust.archive.naming import fill_names, match_labels, next_number
-from uoclust.core.arrays import Array, ArrayDict, blocks, by_utterance, first_seen_order
+from uoclust.core.arrays import Array, ArrayDict, blocks, by_utterance, evenly_spaced, first_seen_order
 from uoclust.core.errors import InputError
-from uoclust.core.grouping import sum_by_label
 from uoclust.core.options import AutoOptions
 from uoclust.encoders.encoding import Embeddings
-from uoclust.engine.priors import chinese_restaurant
+from uoclust.encoders.streams import Stream
+from uoclust.engine.assignment import BATCH, GrowingTable, in_first_seen_order
+from uoclust.engine.odds import ALONE, SpeakerTable
 from uoclust.engine.results import Clustering
 from uoclust.engine.table import ANCHORS
 from uoclust.evidence.embedding import inference
-from uoclust.evidence.embedding import table as tables
-from uoclust.evidence.embedding.candidates import current
-from uoclust.evidence.embedding.confidence import confidence, fit_of
-from uoclust.evidence.embedding.strays import adopt
+from uoclust.evidence.embedding.certainty import Margins, chance_of_lead
+from uoclust.evidence.embedding.scoring import ScoringModel, rescaled
 from uoclust.runtime.runner import Runner
 
 
 def _check_width(registry: Registry, embeddings: Embeddings) -> None:
-    stored, new = (rows.shape[1] - registry.encoding.width for rows in (registry.embeddings, embeddings.rows))
+    stored, new = (
+        Stream(rows[:, registry.encoding.width :]).embeddings.shape[1]
+        for rows in (registry.embeddings, embeddings.rows)
+    )
     if stored != new and len(embeddings.rows):
         raise InputError(
             f"the stored model's vectors have {stored} dimensions and these have {new}; give the same kind"
@@ -33,13 +35,21 @@ def _check_width(registry: Registry, embeddings: Embeddings) -> None:
 def identify(registry: Registry, embeddings: Embeddings) -> tuple[Array, Array]:
     """Each embedding's known speaker or NEW, and the confidence in that."""
     _check_width(registry, embeddings)
-    speakers, labels, fits = registry.space.speakers(registry.table), [np.zeros(0, int)], [np.zeros(0)]
-    for block in blocks(len(embeddings.rows), tables.BATCH):
-        choices = speakers.choices(registry.space.items(embeddings.rows[block]))
-        best = choices.gains.argmax(axis=1)  # no adopting of strays: naming a stranger is the worse mistake here
-        labels.append(choices.slots[np.arange(len(best)), best])
-        fits.append(fit_of(choices, best))
-    return np.concatenate(labels), confidence(np.concatenate(fits))
+    scoring, table, rows = registry.scoring, registry.table, embeddings.rows
+    if len(registry.sample) == len(registry.labels) and len(rows):
+        some = evenly_spaced(rows, inference.DENSE)
+        scoring, table = rescaled(registry.embeddings, registry.labels, some, scoring.width, scoring.calibration)
+    speakers, labels, leads = (
+        SpeakerTable(scoring.plda.without_size_prior(len(table)), table),
+        [np.zeros(0, int)],
+        [np.zeros(0)],
+    )
+    for block in blocks(len(rows), BATCH):
+        choices = speakers.choices(scoring.items(rows[block]))
+        choices.odds[:, ALONE] = scoring.calibration.naming_margin  # naming a stranger is the worse mistake
+        labels.append(choices.best)
+        leads.append(choices.lead(choices.odds.argmax(axis=1)))
+    return np.concatenate(labels), chance_of_lead(scoring.calibration, np.concatenate(leads))
 
 
 def _afresh(
@@ -50,7 +60,9 @@ def _afresh(
     if registry.pinned.any():
         known = np.full(len(rows), -1)
         known[np.flatnonzero(registry.pinned)] = first_seen_order(registry.labels[registry.pinned])
-    result = inference.cluster_points(embeddings._replace(rows=rows), options, runner, known)
+    result = inference.cluster_embeddings(
+        embeddings._replace(rows=rows), options, runner, known, registry.scoring.calibration
+    )
     return result, rows[result.fit.sample]
 
 
@@ -58,32 +70,31 @@ def _onto_table(
     registry: Registry, embeddings: Embeddings, options: AutoOptions, runner: Runner
 ) -> tuple[Clustering, Array]:
     """Old utterances move only when their speakers merge, and the scale stays."""
-    space, rows = registry.space, embeddings.rows
+    rows, stored, batches = embeddings.rows, len(registry.labels), blocks(len(embeddings.rows), BATCH)
 
-    def compute(_: int) -> ArrayDict:
+    def grown(scoring: ScoringModel) -> tuple[Array, Array]:
         start = registry.table.copy()
         start[:, ANCHORS] = np.bincount(registry.labels[registry.pinned], minlength=len(start)) > 0
-        growing, batches = (
-            tables.Growing(space, start, np.random.default_rng(options.seed)),
-            blocks(len(rows), tables.BATCH),
-        )
+        growing = GrowingTable(scoring.plda, start)
         for block in batches:
-            growing.add(space.items(rows[block]))
+            growing.add(scoring.items(rows[block]))
             runner.tick(block.stop, len(rows))
-        homes = adopt(space.speakers(growing.table), space.adoption, spared=growing.labels[: len(start)])
-        grown, (old, new) = sum_by_label(growing.table, homes), np.split(homes[growing.labels], [len(start)])
-        grown, labels = tables.in_first_seen_order(grown, np.concatenate([old[registry.labels], new]))
-        speakers, new = space.speakers(grown), labels[len(registry.labels) :]
-        choices = (speakers.choices(space.items(rows[block]), new[block]) for block in batches)
-        fits = np.concatenate([np.zeros(0), *(fit_of(each, current(each)) for each in choices)])
-        trace = inference.explore_merges(
-            space, grown, chinese_restaurant(space.log_concentration, 1), options.seed, runner
-        )
-        certainty = np.concatenate([registry.confidence, confidence(fits, labels)])
-        return {"table": grown, "labels": labels, "confidence": certainty, "trace": trace}
+        old, new = np.split(growing.labels, [len(start)])
+        return in_first_seen_order(growing.table, np.concatenate([old[registry.labels], new]))
 
-    part = runner.phase("adding", 1, compute)[0]
-    return inference.result_of(part, inference.Fit(space, part["table"], registry.sample)), registry.embeddings
+    def compute(_: int) -> ArrayDict:
+        table, labels = grown(registry.scoring)
+        scoring = registry.scoring.given_count(len(table), len(labels))
+        if scoring.log_concentration > registry.scoring.log_concentration + 1:  # far more newcomers than expected
+            table, labels = grown(scoring)
+        speakers = SpeakerTable(scoring.plda, table)
+        choices = (speakers.choices(scoring.items(rows[block]), labels[stored:][block]) for block in batches)
+        leads = np.concatenate([np.full(stored, np.inf), *(each.lead(each.present) for each in choices)])
+        found = inference.summarised(Margins.of(scoring, table, labels, leads), scoring.calibration, options.bounds)
+        found["confidence"][:stored] = registry.confidence
+        return scoring.arrays() | found | {"table": table, "labels": labels, "sample": registry.sample}
+
+    return inference.result_of(runner.phase("adding", 1, compute)[0]), registry.embeddings
 
 
 def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runner) -> tuple[Registry, Clustering]:
@@ -108,7 +119,7 @@ def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runne
         table=result.fit.table,
         sample=result.fit.sample,
         embeddings=embeddings,
-        space=result.fit.space,
+        scoring=result.fit.scoring,
         next_number=max(registry.next_number, next_number(names)),
     )
     return extended, result

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from uoclust.archive import format_1
 from uoclust.archive.naming import next_number
 from uoclust.core.arrays import Array, ArrayDict
 from uoclust.core.errors import InputError
@@ -14,13 +15,12 @@ from uoclust.data.roster import Roster
 from uoclust.encoders.background import Background
 from uoclust.encoders.encoding import Embeddings, Encoding
 from uoclust.engine.results import Clustering
-from uoclust.engine.table import ANCHORS
-from uoclust.evidence.embedding.space import Space
+from uoclust.evidence.embedding.scoring import ScoringModel
 from uoclust.io import stored
 
 FORMAT = 2
 _KIND = "speaker model"
-_ARRAYS = ("item_of", "origin_of", "labels", "confidence", "pinned", "table", "sample", "forgotten")
+_ARRAYS = ("item_of", "origin_of", "labels", "confidence", "pinned", "table", "sample", "embeddings", "forgotten")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Registry:
     sample: Array  # the items whose embeddings are kept
     embeddings: Array
     encoding: Encoding
-    space: Space
+    scoring: ScoringModel
     next_number: int  # names are never used twice
     diarized: bool
     forgotten: Array  # the marks of speech that is never to be added again
@@ -68,7 +68,7 @@ class Registry:
             sample=result.fit.sample,
             embeddings=batch.embeddings.rows[result.fit.sample],
             encoding=batch.embeddings.encoding,
-            space=result.fit.space,
+            scoring=result.fit.scoring,
             next_number=next_number(names),
             diarized=diarized,
             forgotten=np.zeros(0, np.uint64),
@@ -94,17 +94,20 @@ class Registry:
             and self.pinned.dtype == bool
             and ((self.confidence >= 0) & (self.confidence <= 1)).all()
             and all(isinstance(origin["path"], str) for origin in self.origins)
-            and self.space.layout.width == self.encoding.width
-            and self.table.shape == (len(self.names), self.space.items(np.ones((1, self.embeddings.shape[1]))).shape[1])
-            and all(np.isfinite(values).all() for values in (self.table, self.embeddings, roster.times))
+            and self.scoring.width == self.encoding.width
+            and self.table.shape == (len(self.names), self.scoring.items(self.embeddings[:1]).shape[1])
+            and all(np.isfinite(values).all() for values in (self.table, roster.times))
+            and np.isfinite(self.scoring.items(self.embeddings)).all()
+            and all(np.isfinite(values).all() for values in self.scoring.arrays().values())
+            and self.scoring.calibration.is_usable
         )
 
     def save(self, directory: Path) -> None:
         facts = {name: getattr(self, name) for name in ("origins", "names", "next_number", "diarized")}
         facts |= {"source": self.encoding.source, "vectors": self.encoding.vectors}
-        arrays = {name: getattr(self, name) for name in _ARRAYS} | {"points": self.embeddings} | self.roster.arrays()
+        arrays = {name: getattr(self, name) for name in _ARRAYS} | self.roster.arrays()
         arrays |= {"facts": np.frombuffer(json.dumps(facts, default=str).encode(), np.uint8)}
-        groups = {"space": self.space, "background": self.encoding.background}
+        groups = {"scoring": self.scoring, "background": self.encoding.background}
         arrays |= {
             f"{group}.{name}": values
             for group, part in groups.items()
@@ -129,29 +132,17 @@ class Registry:
         try:
             facts = json.loads(arrays["facts"].tobytes())
             if arrays["format"] == 1:
-                arrays |= _missing_in_format_1(arrays)
+                arrays = format_1.migrated(arrays)
                 facts["origins"] = [origin | {"time": path.stat().st_mtime_ns} for origin in facts["origins"]]
             background = Background.of_arrays(group("background.")) if facts["source"] else None
             registry = cls(
                 roster=Roster.of_arrays(arrays),
                 encoding=Encoding(facts.pop("source"), background, facts.pop("vectors")),
-                space=Space.of_arrays(group("space.")),
-                embeddings=arrays["points"],
+                scoring=ScoringModel.of_arrays(group("scoring.")),
                 **facts | {name: arrays[name] for name in _ARRAYS},
             )
             if registry._is_consistent():
                 return registry
-        except (LookupError, TypeError, ValueError, ZeroDivisionError):
+        except (LookupError, TypeError, ValueError, ArithmeticError):
             pass
         raise InputError(f"{path} is damaged: its parts are missing or disagree; use a copy, or cluster again")
-
-
-def with_one_anchor(table: Array) -> Array:
-    """To the engine, a row with two anchors holds two known speakers, which is impossible."""
-    table[:, ANCHORS] = np.minimum(table[:, ANCHORS], 1)
-    return table
-
-
-def _missing_in_format_1(arrays: ArrayDict) -> ArrayDict:
-    marks, forgotten = np.zeros((len(arrays["times"]), 2), np.uint64), np.zeros(0, np.uint64)
-    return {"marks": marks, "forgotten": forgotten, "table": with_one_anchor(arrays["table"])}

@@ -5,7 +5,7 @@ import hashlib
 import os
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -77,3 +77,13 @@ def specialises(generic: Callable[..., Any], model: type) -> Callable[[Function]
         return function
 
     return register
+
+
+@cache
+def _variant(function: Callable[..., Any], model: type) -> Callable[..., Any]:
+    return kernel(function, model.__name__)
+
+
+def kernel_for(function: Function, model: object) -> Function:
+    """The kernel of `function` for this kind of model."""
+    return cast(Function, _variant(function, cast(Hashable, type(model))))

@@ -303,6 +303,14 @@ class CorpusSpeech(Speech):
         self.has_audio, self.has_features = bool(corpus.audio), bool(corpus.feats)
         self.has_vectors = bool(corpus.vectors)
 
+    def stated_seconds(self) -> Array:
+        """The lengths of `keys` by segments or utt2dur; NaN where neither says."""
+        segments, noted = [self.corpus.segments[key] for key in self.keys], self.corpus.durations
+        lengths = np.array([each.end for each in segments], float) - [each.start for each in segments]
+        return (
+            np.where(np.isnan(lengths), np.array(list(map(noted.get, self.keys)), float), lengths) if noted else lengths
+        )
+
     def clips(self, indices: Iterable[int]) -> Iterator[Clip]:
         clip = _FileClip(self.corpus)
         try:

@@ -177,7 +177,7 @@ def diarize_recordings(
                 skipped.append((tracks[track][0], str(error)))
                 continue
             if found:
-                part[f"turns{track}"], part[f"embeddings{track}"] = found[0], found[1].astype(np.float16)
+                part[f"turns{track}"], part[f"embeddings{track}"] = found[0], found[1]
             else:
                 skipped.append((tracks[track][0], NO_SPEECH_FOUND))
         return part | {"skipped": np.array(skipped, str).reshape(-1, 2)}
@@ -214,5 +214,5 @@ def _assembled(
     return Diarization(
         Roster.unmarked(keys, recordings, turns[:, :2] / 100),
         turns[:, 2],
-        Embeddings(rows_of_embeddings, encoding, pooled=True),
+        Embeddings(rows_of_embeddings, encoding),
     )

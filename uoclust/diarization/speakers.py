@@ -17,11 +17,13 @@ from uoclust.core.compiled import kernel
 from uoclust.core.grouping import sum_by_label
 from uoclust.core.kmeans import kmeans
 from uoclust.diarization.units import Units
-from uoclust.evidence.embedding.space import Layout, infer
-from uoclust.evidence.embedding.strays import SETTLED
+from uoclust.encoders.streams import Stream
+from uoclust.evidence.embedding.calibration import shipped
+from uoclust.evidence.embedding.scoring import infer
 
 WINDOW, LONG_WINDOW = 150, 300  # frames of speech
 CHANGE_AT_PAUSE, CHANGE_IN_SPEECH = 4.0, 8.0  # nats
+SETTLED = 3  # windows
 PIECES = 60  # of each cluster, to measure its likeness by
 HIGHEST_LEVEL = 0.72  # hardly any two speakers are more alike, whatever the corrections say
 MOST_CLUSTERS = 60  # that cutting may lead to
@@ -95,7 +97,7 @@ class SpeakerSearch:
         """Labels for the units of `windows`, with each cluster of them cut up to `ways` ways by K-means."""
         labels, vectors = (
             np.full(len(self.units.spans), -1),
-            embeddings[:, : self.units.width - 1] if self.units.width else embeddings,
+            Stream(embeddings).embeddings.astype(np.float32),
         )
         ways = max(1, min(ways, MOST_CLUSTERS // len(np.unique(clusters))))
         for cluster in np.unique(clusters):
@@ -180,7 +182,7 @@ class SpeakerSearch:
         sampled = _sampled(self._windows, max(most, self.fewest))
         embeddings = self.units.embeddings(windows := self._distinct(sampled))
         bounds = min(self.fewest, len(embeddings)), math.inf
-        clusters = infer(embeddings, Layout(self.units.width), None, bounds, self.rng)[1].labels
+        clusters = infer(embeddings, self.units.width, shipped(), None, bounds).labels
         settled = np.flatnonzero(np.bincount(clusters)[clusters] >= SETTLED)
         if len(windows) < len(sampled) and len(np.unique(clusters[settled])) >= self.fewest:
             # An odd window or a small cut would win its copies in the Viterbi pass, and so never go away.

@@ -12,7 +12,9 @@ import numpy as np
 from uoclust.core.arrays import Array, blocks, unit
 from uoclust.core.grouping import add_by_label
 from uoclust.encoders.background import RELEVANCE, Background
-from uoclust.evidence.embedding.streams import Vectors
+from uoclust.encoders.streams import Stream
+from uoclust.evidence.embedding.calibration import shipped
+from uoclust.evidence.embedding.scale import directions_of
 from uoclust.runtime.runner import Runner
 
 UNIT_FRAMES = 25
@@ -54,6 +56,9 @@ class Units:
         """For speakers with these sums, the vectors whose dot product with a row is its log likelihood."""
         raise NotImplementedError
 
+    def _seconds(self, groups: list[Array]) -> Array:
+        return np.array([self.frames[group].sum() / 100 for group in groups])
+
     def _sum(self, group: Array) -> Array:
         return self._rows[self._place[group]].sum(axis=0)
 
@@ -78,7 +83,7 @@ class AudioUnits(Units):
     def __init__(self, spans: Array, mel: Array, background: Background, runner: Runner) -> None:
         components, size = background.means.shape
         super().__init__(spans, spans[:, 1] - spans[:, 0], components * (1 + size))
-        self._shape, self.width = (components, 1 + size), background.means.size + 1
+        self._shape, self.width = (components, 1 + size), background.means.size + 2
         overall = mel[:: 1 + len(mel) // 4000].astype(np.float32)
         heard = np.concatenate([mel[first:last:3] for first, last in spans[:: 1 + len(spans) // 400]]).astype(
             np.float32
@@ -101,7 +106,8 @@ class AudioUnits(Units):
             halves = [[self._sum(half) for half in np.array_split(group, 2)] for group in groups[block]]
             return self._background.embeddings(np.reshape(halves, (-1, 2, *self._shape)))
 
-        return np.concatenate([some(block) for block in blocks(len(groups), 128)])
+        found = np.concatenate([some(block) for block in blocks(len(groups), 128)])
+        return Stream.of(found[:, :-1], found[:, -1], self._seconds(groups)).rows
 
     def pieces(self, groups: list[Array]) -> Array:
         statistics = np.reshape([self._sum(group) for group in groups], (-1, *self._shape))
@@ -129,12 +135,11 @@ class VectorUnits(Units):
 
     def __init__(self, spans: Array, frames: Array, vectors: Array) -> None:
         super().__init__(spans, frames, 1 + vectors.shape[1])
-        some = vectors[:: 1 + len(vectors) // 1500]
-        self._vectors, self._unit = vectors, Vectors.at_site(vectors, Vectors(some).site)[0]
+        self._vectors, self._unit, usual = vectors, directions_of(vectors), 1 - 1 / (1 + shipped().vector_snr)
         following = np.searchsorted(np.maximum.accumulate(spans[:, 0]), spans[:, 1] - 5)
         pairs = np.flatnonzero((following < len(spans)) & (following != np.arange(len(spans))))
         cosines = np.einsum("nd,nd->n", self._unit[pairs], self._unit[following[pairs]])
-        self._noise = max(1 - float(np.median(np.append(cosines, [1 - Vectors.WITHIN] * 2))), 0.01)
+        self._noise = max(1 - float(np.median(np.append(cosines, [usual] * 2))), 0.01)
         some = self._unit[:: 1 + len(vectors) // 500]
         strangers = min(float(np.quantile(some @ some.T, 0.25)), 1 - self.LEAST_CONTRAST * self._noise)
         # Moving every vector this far against the mean takes `strangers` off their dot products.
@@ -144,7 +149,9 @@ class VectorUnits(Units):
         self._rows[self._place] = fresh[:, None] * np.column_stack([np.ones(len(vectors)), self._unit])
 
     def embeddings(self, groups: list[Array]) -> Array:
-        return unit(np.array([self._vectors[group].sum(axis=0) for group in groups]))
+        return Stream.of(
+            unit(np.array([self._vectors[group].sum(axis=0) for group in groups])), seconds=self._seconds(groups)
+        ).rows
 
     def pieces(self, groups: list[Array]) -> Array:
         """One window for each group: averaging would make neighbouring groups share their audio."""

@@ -7,7 +7,7 @@ import numpy as np
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError
 from uoclust.core.options import AutoOptions
-from uoclust.data.speech import Speech
+from uoclust.data.speech import CorpusSpeech, Speech
 from uoclust.encoders import SpeakerNetwork, open_network
 from uoclust.encoders import background as backgrounds
 from uoclust.encoders.background import Background
@@ -27,12 +27,15 @@ class Encoding(NamedTuple):
 
     @property
     def width(self) -> int:
-        """The columns that the supervector and its reliability take. Any others are the vector's."""
-        return self.background.means.size + 1 if self.background else 0
+        """The columns that the supervector's stream takes. Any others are the vector's."""
+        return self.background.means.size + 2 if self.background else 0
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.vectors == digest_of(SHIPPED)
 
     def __str__(self) -> str:
-        is_shipped = self.vectors == digest_of(SHIPPED)
-        network = "the shipped network" if is_shipped else f"the --onnx model {self.vectors[:8]}"
+        network = "the shipped network" if self.is_shipped else f"the --onnx model {self.vectors[:8]}"
         vectors = {"": "", "given": "--vectors"}.get(self.vectors, network)
         if vectors == network and not self.source:
             return f"audio through {network}"
@@ -40,9 +43,8 @@ class Encoding(NamedTuple):
 
 
 class Embeddings(NamedTuple):
-    rows: Array  # float16
+    rows: Array  # the streams side by side
     encoding: Encoding
-    pooled: bool = False  # each is a whole voice of a recording, not an utterance
 
 
 def choose_encoding(
@@ -59,7 +61,7 @@ def choose_encoding(
     if by_recording:
         has_supervector, has_network = not (speech.has_vectors or options.onnx), bool(options.onnx)
     else:
-        has_supervector = bool(earlier.source == "audio" if earlier else options.background) or speech.has_vectors
+        has_supervector = bool(earlier.source == "audio" if earlier else options.background)
         has_network = bool(options.onnx) or not (speech.has_vectors or (earlier and not earlier.vectors))
     of_audio = speech.has_audio and has_supervector
     network = open_network(options.onnx) if speech.has_audio and has_network else None
@@ -92,6 +94,10 @@ def read_embeddings(speech: Speech, encoding: Encoding, network: Encoder | None)
         encoders.append(SpeechTime())
     streams = read_streams(speech, encoders)
     timed = streams.pop(SpeechTime.stream, None) or streams.get(Network.stream)
-    columns = [each.rows[:, :-1] if name == Supervector.stream else each.embeddings for name, each in streams.items()]
+    if isinstance(speech, CorpusSpeech) and not timed and encoding.vectors:
+        streams[GivenVectors.stream].seconds[:] = speech.stated_seconds().clip(max=np.finfo(np.float16).max)
+    for stream in streams.values() if timed else ():
+        stream.seconds[:] = timed.seconds  # type: ignore[union-attr]
+    columns = [stream.rows for stream in streams.values()]
     embeddings = Embeddings(np.hstack(columns) if len(columns) > 1 else columns[0], encoding)
     return embeddings, timed.seconds > 0 if timed else np.ones(len(embeddings.rows), bool)

@@ -29,6 +29,11 @@ class Stream(NamedTuple):
 
     rows: Array
 
+    @classmethod
+    def of(cls, embeddings: Array, reliability: Array | float = np.nan, seconds: Array | float = np.nan) -> "Stream":
+        facts = (np.broadcast_to(np.minimum(each, _LARGEST_HALF), len(embeddings)) for each in (reliability, seconds))
+        return cls(np.column_stack([embeddings, *facts]).astype(np.float16))
+
     @property
     def embeddings(self) -> Array:
         """Of unit length."""
@@ -43,6 +48,11 @@ class Stream(NamedTuple):
     def seconds(self) -> Array:
         """How much speech the encoder heard; NaN if it cannot say."""
         return self.rows[:, -1]
+
+
+def split_streams(rows: Array, width: int) -> list[Stream]:
+    """Rows that hold a stream of `width` columns, another after it, or both."""
+    return [Stream(columns) for columns in (rows[:, :width], rows[:, width:]) if columns.shape[1]]
 
 
 def normalised(vector: Array) -> Array:

@@ -27,7 +27,6 @@ class Memory(NamedTuple):
     seen_at: Array
     options: Array  # scratch for one visit, like `weights`
     weights: Array
-    negligible: float = NEGLIGIBLE
 
     @classmethod
     def blank(cls, items: int) -> "Memory":
@@ -93,7 +92,7 @@ def weigh(table: Table, memory: Memory, model: Any, item: int, temperature: floa
         best = -np.inf
         for position in range(count):
             best = max(best, weights[position])
-        if since < 0 or unseen + join_prior < best - memory.negligible * temperature:
+        if since < 0 or unseen + join_prior < best - NEGLIGIBLE * temperature:
             break
         since, ceiling = -1, -np.inf
     memory.lengths[item], memory.ceilings[item], memory.seen_at[item] = length, ceiling, table.counters[CLOCK]
@@ -134,16 +133,3 @@ def sweep(table: Table, memory: Memory, model: Any, order: Array, uniforms: Arra
     for step in range(len(order)):
         count, total = weigh(table, memory, model, order[step], temperature)
         move(table, model, order[step], memory.options[pick(memory.weights, count, uniforms[step] * total)])
-
-
-def join_gains(model: Any, items: Array, sums: Array, slots: Array, sign: float, out: Array) -> None:
-    """The score of each item with each of its slots' clusters, less that of the two apart. Sign -1: it is inside."""
-    for item in range(len(items)):
-        row = items[item]
-        alone = score(model, 0.0, row, row, 0.0)
-        for rank in range(slots.shape[1]):
-            out[item, rank] = -np.inf
-            if slots[item, rank] != NEW:
-                total = sums[slots[item, rank]]
-                change = score(model, 0.0, total, row, sign) - score(model, 0.0, total, row, 0.0)
-                out[item, rank] = sign * change - alone

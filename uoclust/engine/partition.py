@@ -1,31 +1,15 @@
 """A partition of items under a speaker model and a prior, with the moves that change it."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from uoclust.core.arrays import Array, first_seen_order
-from uoclust.core.compiled import kernel
+from uoclust.core.compiled import kernel_for
 from uoclust.core.grouping import sum_by_label
 from uoclust.engine import gibbs, split_merge
 from uoclust.engine.priors import PartitionPrior
 from uoclust.engine.table import ANCHORS, CLUSTERS, MODEL_COLUMNS, UTTERANCES, Table, rescore
-
-_KERNELS: dict[object, Callable[..., None]] = {}
-
-
-def _compiled(function: Callable[..., None], model: Any) -> Callable[..., None]:
-    """The kernel of `function` for this kind of model."""
-    key = function, type(model)
-    return _KERNELS.get(key) or _KERNELS.setdefault(key, kernel(function, type(model).__name__))
-
-
-def join_gains(model: Any, items: Array, sums: Array, slots: Array, inside: bool = False) -> Array:
-    """What the clusters' scores gain if each item joins each of its `slots`, under a Chinese restaurant process."""
-    out, arrays = np.empty(slots.shape), map(np.ascontiguousarray, (items, sums, slots))
-    _compiled(gibbs.join_gains, model)(model, *arrays, -1.0 if inside else 1.0, out)
-    return out
 
 
 def as_items(statistics: Array) -> Array:
@@ -92,24 +76,9 @@ class Partition:
     def log_joint(self) -> float:
         return float(self.table.scores[self.table.slots[: self.clusters]].sum() + self.prior.by_count[self.clusters])
 
-    @property
-    def sums(self) -> Array:
-        """Each cluster's row, in the order of `labels`."""
-        return self.table.sums[self.table.labels[np.sort(np.unique(self.table.labels, return_index=True)[1])]]
-
-    def under(self, prior: PartitionPrior) -> "Partition":
-        """Put other bounds on the count."""
-        self.prior = prior
-        self.set_bound_steepness(np.inf)
-        return self
-
-    def forget_beyond(self, nats: float) -> None:
-        """Trade exactness for speed: let Gibbs overlook clusters that are this much worse than the best."""
-        self.memory = self.memory._replace(negligible=float(nats))
-
     def rescore(self) -> None:
         """Call this after changing `table.items`."""
-        _compiled(rescore, self.model)(self.table, self.model)
+        kernel_for(rescore, self.model)(self.table, self.model)
         self.memory.seen_at[:], self.memory.ceilings[:] = -1, -np.inf
 
     def set_bound_steepness(self, steepness: float) -> None:
@@ -119,10 +88,10 @@ class Partition:
     def gibbs(self, rng: np.random.Generator, temperature: float = 1.0, order: Array | None = None) -> None:
         """Visit every item in random order, or those in `order`."""
         order = rng.permutation(len(self.table.items)) if order is None else order
-        sweep = _compiled(gibbs.sweep, self.model)
+        sweep = kernel_for(gibbs.sweep, self.model)
         sweep(self.table, self.memory, self.model, order, rng.random(len(order)), float(temperature))
 
     def split_merge(self, rng: np.random.Generator, proposals: int, temperature: float = 1.0) -> None:
         if proposals:
-            propose = _compiled(split_merge.propose, self.model)
+            propose = kernel_for(split_merge.propose, self.model)
             propose(self.table, self._scratch, self.model, int(proposals), float(temperature), rng)

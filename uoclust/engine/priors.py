@@ -18,14 +18,6 @@ class PartitionPrior:
     def bounded(self, fewest: int, most: float) -> "PartitionPrior":
         return replace(self, fewest=max(self.fewest, fewest), most=min(self.most, most))
 
-    @property
-    def log_concentration(self) -> float:
-        """What a second cluster adds to the log prior."""
-        return float(self.by_count[2] - self.by_count[1])
-
-    def unbounded(self) -> "PartitionPrior":
-        return replace(self, fewest=1, most=math.inf)
-
     def allows(self, clusters: int) -> bool:
         return self.fewest <= clusters <= self.most
 
@@ -57,3 +49,13 @@ def finite_dirichlet(log_weight: float, speakers: int, utterances: int) -> Parti
     per_cluster = np.log(names_left) + log_weight - math.lgamma(1 + weight)
     total = _log_rising_factorial(log_weight + math.log(speakers), utterances)
     return PartitionPrior(np.concatenate([[0], np.cumsum(per_cluster)]) - total, weight, most=speakers)
+
+
+def likeliest_log_concentration(clusters: int, utterances: int) -> float:
+    """That of a Chinese restaurant process which expects this many clusters, if one more utterance joined one."""
+    low, high = -10.0, 2 * math.log(utterances + 1)
+    for _ in range(24):
+        concentration = math.exp(middle := (low + high) / 2)
+        expected = 1 + concentration * math.log1p((utterances + 0.5) / (concentration + 0.5))
+        low, high = (middle, high) if expected < clusters + 0.5 else (low, middle)
+    return low

@@ -13,7 +13,7 @@ from uoclust.encoders.encoding import Embeddings, Encoding, choose_encoding, rea
 from uoclust.encoders.network import Network
 from uoclust.encoders.pretrained import Pretrained
 from uoclust.engine.results import Clustering
-from uoclust.evidence.embedding.inference import cluster_points
+from uoclust.evidence.embedding.inference import cluster_embeddings
 from uoclust.methods.screening import Screening
 from uoclust.runtime.runner import Runner
 
@@ -51,7 +51,7 @@ def items_of(reading: Reading, options: AutoOptions, runner: Runner, known: Arra
     rows, item_of[kept] = embeddings.rows if len(kept) == len(item_of) else embeddings.rows[kept], np.arange(len(kept))
 
     def labels_of(rows: Array) -> Array:
-        return cluster_points(
+        return cluster_embeddings(
             embeddings._replace(rows=rows), AutoOptions(seed=options.seed), Runner(runner.threads)
         ).labels
 
@@ -73,7 +73,7 @@ def cluster(reading: Reading, options: AutoOptions, runner: Runner, known: Array
     if known is not None:
         known_items[item_of[known >= 0]] = known[known >= 0]
     options.check_count(len(known_items), int(known_items.max(initial=-1)) + 1, int((known_items >= 0).sum()))
-    result = cluster_points(embeddings, options, runner, None if known is None else known_items)
+    result = cluster_embeddings(embeddings, options, runner, None if known is None else known_items)
     assert result.confidence is not None
     labels, confidence = by_utterance(result.labels, item_of, -1), by_utterance(result.confidence, item_of, 0)
     runs = [run._replace(labels=labels, samples=np.zeros((0, len(labels)), np.int64)) for run in result.runs]

@@ -16,7 +16,7 @@ from uoclust.core.grouping import sum_by_label
 from uoclust.data.speech import Clip, Speech
 from uoclust.encoders.detector import find_speech
 from uoclust.encoders.pretrained import Pretrained
-from uoclust.encoders.streams import VectorEncoder, read_streams
+from uoclust.encoders.streams import Stream, VectorEncoder, read_streams
 from uoclust.features.mel import FRAME_RATE, RATE, SHIFT, mel_energies, sound_of
 from uoclust.runtime.runner import Runner
 
@@ -95,25 +95,25 @@ def judge(embeddings: Array, heard: Array, labels: Array) -> ArrayDict:
 class Screening:
     """Utterances with the shipped network's embeddings, and a large network that has heard none of them yet."""
 
-    def __init__(self, speech: Speech, embeddings: Array, network: Pretrained) -> None:
-        self._speech, self._embeddings, self._large = speech, embeddings, Excerpts(network)
+    def __init__(self, speech: Speech, rows: Array, network: Pretrained) -> None:
+        self._speech, self._shipped, self._large = speech, Stream(rows), Excerpts(network)
 
     def _hear(self, utterances: Array, phase: str) -> Array:
         some = self._speech.among([self._speech.keys[index] for index in utterances.tolist()])
-        return read_streams(some, [self._large], phase, utterances)[self._large.stream].embeddings
+        return read_streams(some, [self._large], phase, utterances)[self._large.stream].rows
 
     def items(
         self, cluster: Callable[[Array], Array], runner: Runner, seed: int, vouched: Array, fewest: int
     ) -> tuple[Array, Array]:
-        """The large network's vectors, and the row for each utterance. `cluster` gives the labels of any vectors.
+        """The large network's stream, and the row for each utterance. `cluster` gives the labels of any stream's rows.
 
         The `vouched` utterances are all heard, and at least `fewest` in all.
         """
 
         def judged(heard: Array, rows: Array, _: int) -> ArrayDict:
-            return judge(self._embeddings, heard, cluster(rows))
+            return judge(self._shipped.embeddings, heard, cluster(rows))
 
-        groups = runner.phase("groups", 1, lambda _: {"labels": cluster(self._embeddings)})[0]["labels"]
+        groups = runner.phase("groups", 1, lambda _: {"labels": cluster(self._shipped.rows)})[0]["labels"]
         shuffled = np.random.default_rng(seed).permutation(len(groups))
         heard = np.unique(np.concatenate([_first_of_each_group(groups, shuffled), vouched, shuffled[:fewest]]))
         rows, nearest = self._hear(heard, "hearing"), np.arange(len(groups))

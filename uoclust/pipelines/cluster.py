@@ -14,7 +14,9 @@ from uoclust.core.errors import InputError, some, warn
 from uoclust.core.options import AutoOptions, Options
 from uoclust.data.corpus import Corpus
 from uoclust.data.speech import CorpusSpeech, Speech
+from uoclust.encoders.encoding import Encoding
 from uoclust.engine.results import Clustering
+from uoclust.evidence.embedding.advice import warn_of_doubt
 from uoclust.io.destination import RESULT, Destination
 from uoclust.io.rttm import NO_SPEECH
 from uoclust.io.summary import write_summary
@@ -51,6 +53,12 @@ def _read_known(path: Path | None, corpus: Corpus) -> dict[str, str]:
     if strangers := known.keys() - corpus.segments.keys() - corpus.skipped.keys():
         raise InputError(f"{path} names {some(strangers)}, which {corpus.directory} lacks; check the ids")
     return {key: name for key, name in known.items() if name != NO_SPEECH}  # as an earlier utt2spk may say
+
+
+def _remedy(encoding: Encoding, options: Options) -> str:
+    remedies = ["--onnx campplus"] * encoding.is_shipped + ["audio in place of features"] * (encoding.source == "feats")
+    remedies += ["--num-speakers"] * (not options.num_speakers) + ["some speakers in --known"]
+    return f"longer utterances would help, or {', or '.join(remedies)}"
 
 
 def cluster(
@@ -102,5 +110,7 @@ def cluster(
             f"{some([roster.keys[index] for index in long], 3)}: over {LONG_SECONDS} s long, yet given one speaker "
             "each. If several people speak in a recording, use `uoclust diarize`."
         )
+    if result.fit:
+        warn_of_doubt(by_item, _remedy(embeddings.encoding, options))
     inference.tidy()
     return ClusterResult(speech.keys, names, result)

@@ -17,7 +17,8 @@ from uoclust.data.corpus import Corpus
 from uoclust.data.roster import Roster
 from uoclust.data.speech import CorpusSpeech
 from uoclust.diarization.recordings import NO_SPEECH_FOUND, Diarization, diarize_recordings
-from uoclust.evidence.embedding.inference import cluster_points
+from uoclust.evidence.embedding.advice import warn_of_doubt
+from uoclust.evidence.embedding.inference import cluster_embeddings
 from uoclust.io.destination import RESULT, Destination
 from uoclust.io.summary import write_summary
 from uoclust.io.tables import read_table
@@ -80,7 +81,7 @@ def diarize(
     if link:
         batch = batch_of(found, origin | {"bounds": {name: getattr(options, name) for name in _BOUNDS}})
         batch = replace(batch, roster=marks.with_recordings_marks(batch.roster, contents))
-        linked = cluster_points(batch.embeddings, AutoOptions(seed=options.seed), runner)
+        linked = cluster_embeddings(batch.embeddings, AutoOptions(seed=options.seed), runner)
     names = fill_names(len(linked.fit.table if linked else found.embeddings.rows), {})
     with destination.publishing() as scratch:
         if linked:
@@ -102,5 +103,7 @@ def diarize(
             seconds={"all": time.perf_counter() - started},
             skipped=skipped_summary(speech),
         )
+    if linked:
+        warn_of_doubt(linked)
     runner.tidy()
     return DiarizeResult(found.roster, linked.labels[found.voices] if linked else found.voices, names)

@@ -21,6 +21,7 @@ from uoclust.data.corpus import Corpus
 from uoclust.data.speech import CorpusSpeech
 from uoclust.engine.gibbs import NEW
 from uoclust.engine.results import Clustering
+from uoclust.evidence.embedding.advice import warn_of_doubt
 from uoclust.io.destination import IDENTIFICATION, RESULT, Destination
 from uoclust.io.summary import write_summary
 from uoclust.io.tables import write_lines
@@ -160,6 +161,7 @@ def update(
     added = set(batch.roster.units(after.diarized)[0])
     if renamed := [f"{name} as {other}" for name, other in arrivals.ids.items() if other in added]:
         warn(f"stored new speech whose id was taken: {some(renamed, 3)}; summary.json has all")
+    warn_of_doubt(result)
     job.runner.tidy()
     return UpdateResult(after.roster.keys, by_utterance(after.labels, after.item_of, -1), after.names, counts)
 

@@ -11,7 +11,7 @@ from uoclust.core.arrays import Array, evenly_spaced, unit
 from uoclust.core.errors import InputError, some
 from uoclust.core.grouping import sum_by_label
 from uoclust.core.text import read_lines
-from uoclust.evidence.embedding.affinity import FEATURES
+from uoclust.engine.odds import DIRECTION
 from uoclust.io.rttm import NO_SPEECH, Turn, read_rttm
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import parse_number, read_segments, read_table, read_utt2spk
@@ -51,7 +51,7 @@ def _embeddings(members: list[list[str]], registry: Registry | None, sources: So
         is_shown = (
             np.isin(keys, [key for own in members for key in own]) if NO_SPEECH in registry.names else slice(None)
         )
-        embeddings = registry.space.items(registry.embeddings)[is_shown, FEATURES + 1 :].astype(np.float32)
+        embeddings = registry.scoring.items(registry.embeddings)[is_shown, DIRECTION:].astype(np.float32)
         return np.array(keys, object)[is_shown].tolist(), unit(embeddings)
     rng = np.random.default_rng(0)
     ranked = sorted(

@@ -17,6 +17,7 @@ from uoclust.core.options import AutoOptions
 from uoclust.data.corpus import Corpus
 from uoclust.data.speech import CorpusSpeech
 from uoclust.encoders.encoding import choose_encoding, read_embeddings
+from uoclust.encoders.streams import split_streams
 from uoclust.io.audio import FULL_SCALE, resample
 from uoclust.io.tables import Segment
 from uoclust.report.origins import Named, origins_of
@@ -76,11 +77,11 @@ class Sources:
         for corpus in self._corpora(keys, audio_only=False):
             speech = CorpusSpeech(corpus, Runner(), skip_bad=True)
             try:
-                (rows, encoding, _), _ = read_embeddings(speech, *choose_encoding(speech, AutoOptions(), None))
+                (rows, encoding), _ = read_embeddings(speech, *choose_encoding(speech, AutoOptions(), None))
             except InputError as error:
                 self.notes.add(f"No map: {error}")
                 continue
-            columns = rows[:, encoding.width :] if encoding.vectors else rows[:, :-1]
+            columns = split_streams(rows, encoding.width)[-1].embeddings
             found |= dict(zip(speech.keys, columns.astype(np.float32), strict=True))
         return found
 

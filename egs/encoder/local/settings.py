@@ -10,7 +10,7 @@ from uoclust.core.options import flag
 class Settings:
     seed: int = 0
     rounds: int = 145  # each ends in a checkpoint
-    refining_rounds: int = 18
+    refining_rounds: int = 100
     steps: int = 200  # in a round
     excerpts: int = 200_000  # of 3 s: the pool's or, for the detector, each round's
     batch_frames: int = 5760

@@ -1,111 +1,135 @@
-"""Up to DENSE points are clustered together; more get a space from a sample, and shards."""
+"""Up to DENSE embeddings are clustered together; more get a scoring model from a sample, and shards."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from uoclust.core.arrays import Array, ArrayDict, first_seen_order
+from uoclust.core.arrays import Array, ArrayDict, blocks, first_seen_order, unit
+from uoclust.core.grouping import sum_by_label
 from uoclust.core.options import AutoOptions
 from uoclust.encoders.encoding import Embeddings
-from uoclust.engine.chain import Schedule, sample
-from uoclust.engine.partition import Partition
-from uoclust.engine.priors import PartitionPrior, chinese_restaurant
+from uoclust.engine.assignment import in_first_seen_order
+from uoclust.engine.odds import DIRECTION, SpeakerTable
 from uoclust.engine.results import Clustering, Run
+from uoclust.engine.shards import Sharded
 from uoclust.engine.table import ANCHORS
-from uoclust.evidence.embedding.candidates import current
-from uoclust.evidence.embedding.confidence import confidence, fit_of
-from uoclust.evidence.embedding.search import restless
-from uoclust.evidence.embedding.sharded import Sharded
-from uoclust.evidence.embedding.space import Layout, Space, infer
-from uoclust.evidence.embedding.table import in_first_seen_order
+from uoclust.evidence.embedding.calibration import Calibration, shipped
+from uoclust.evidence.embedding.certainty import Margins
+from uoclust.evidence.embedding.scoring import Inferred, ScoringModel, infer
 from uoclust.runtime.runner import Runner
 
 DENSE = 3000
-_SAMPLES = 40
-_DOUBT, _NEGLIGIBLE = 4.0, 8.0  # nats; the count's posterior leaves out items this sure, and moves this unlikely
+_FEW_PAIRS = 0.1  # a sample shows too little of one speaker's spread if under this share of it joins another
 
 
 class Fit(NamedTuple):
     """What an update needs to carry on."""
 
-    space: Space
+    scoring: ScoringModel
     table: Array  # each speaker's sums
-    sample: Array  # the utterances that the space was inferred from
+    sample: Array  # the items that the scoring model was inferred from
 
 
-def _explore(partition: Partition, rng: np.random.Generator, runner: Runner) -> Array:
-    """The trace of a chain that starts at the mode, and moves the items that are in any doubt there."""
-    partition.forget_beyond(_NEGLIGIBLE)
-    doubtful = restless(partition, _DOUBT, least=-1e-6)  # adopted strays stay
-
-    def sweep(temperature: float) -> None:
-        partition.gibbs(rng, temperature, rng.permutation(doubtful))
-
-    return sample(partition, Schedule(_SAMPLES, split_merge=2), rng, runner, sweep).trace
+def margins_of(found: Inferred) -> tuple[Margins, Array]:
+    """By utterance; and the speakers' sums."""
+    table = sum_by_label(found.items, found.item_labels)
+    choices = SpeakerTable(found.scoring.plda, table).choices(found.items, found.item_labels)
+    leads = np.where(found.items[:, ANCHORS] > 0, np.inf, choices.lead(choices.present))
+    table, labels = in_first_seen_order(table, found.labels)
+    return Margins.of(found.scoring, table, labels, leads[found.item_of]), table
 
 
-def explore_merges(space: Space, table: Array, prior: PartitionPrior, seed: int, runner: Runner) -> Array:
-    """The same with clusters kept whole, and only those that have a neighbour they might merge with."""
-    slots, _, gains = space.speakers(table).choices(table, np.arange(len(table)))
-    likeliest = np.argsort(-gains[:, 1], kind="stable")[: np.clip((gains[:, 1] > -_DOUBT).sum(), 1, DENSE // 2)]
-    close = np.union1d(likeliest, slots[likeliest, 1].clip(0))
-    rest = len(table) - len(close)
-    local = chinese_restaurant(space.log_concentration, len(close)).bounded(prior.fewest - rest, prior.most - rest)
-    partition = Partition(space.model, table[close], local, np.arange(len(close)))
-    return _explore(partition, np.random.default_rng(seed), runner) + np.array([0, rest, 0])
+def summarised(margins: Margins, calibration: Calibration, bounds: tuple[int, float]) -> ArrayDict:
+    posterior = margins.count_posterior(calibration, bounds)
+    return {
+        "confidence": margins.confidence(calibration),
+        "count_posterior": np.array(list(posterior.items())),
+        "objective": margins.leads[np.isfinite(margins.leads)].sum(),
+    }
 
 
-def _together(points: Embeddings, options: AutoOptions, runner: Runner, known: Array | None) -> ArrayDict:
-    rng = np.random.default_rng(options.seed)
-    space, partition, item_of = infer(
-        points.rows, Layout(points.encoding.width, points.pooled), known, options.bounds, rng
-    )
-    choices = space.speakers(partition.sums).choices(partition.table.items, partition.labels)
-    fits = np.where(partition.table.items[:, ANCHORS] > 0, np.inf, fit_of(choices, current(choices)))
-    table, labels = in_first_seen_order(partition.sums, partition.labels[item_of])
-    found = {"table": table, "labels": labels, "confidence": confidence(fits[item_of], labels)}
-    return (
-        space.arrays() | found | {"objective": np.array(partition.log_joint), "trace": _explore(partition, rng, runner)}
-    )
+def _together(embeddings: Embeddings, options: AutoOptions, known: Array | None, numbers: Calibration) -> ArrayDict:
+    found = infer(embeddings.rows, embeddings.encoding.width, numbers, known, options.bounds)
+    margins, table = margins_of(found)
+    state = {"table": table, "labels": margins.labels, "sample": np.arange(len(margins.labels))}
+    return found.scoring.arrays() | state | summarised(margins, numbers, options.bounds)
+
+
+def _nearest_others(scoring: ScoringModel, rows: Array, seeds: Array, runner: Runner) -> Array:
+    def directions(some: Array) -> Array:
+        return unit(scoring.items(some)[:, DIRECTION:].astype(np.float32))
+
+    def nearest_in(block: slice) -> Array:
+        cosines = probes @ directions(rows[block]).T
+        inside = np.flatnonzero((block.start <= seeds) & (seeds < block.stop))
+        cosines[inside, seeds[inside] - block.start] = -1
+        return np.array([cosines.max(axis=1), block.start + cosines.argmax(axis=1)])
+
+    probes = directions(rows[seeds])
+    cosines, indices = np.stack(list(runner.each(nearest_in, blocks(len(rows), 8192))), axis=1)
+    return indices[cosines.argmax(axis=0), np.arange(len(seeds))].astype(np.int64)
+
+
+def _from_sample(
+    embeddings: Embeddings, options: AutoOptions, runner: Runner, known: Array, numbers: Calibration
+) -> ArrayDict:
+    """If a random sample holds few pairs of one speaker, some of it gives way to the others' nearest neighbours."""
+    rows, bounds = embeddings.rows, (1, options.bounds[1] if known.max() < 0 else math.inf)
+
+    def inferred(sample: Array, log_concentration: float | None) -> Inferred:
+        among = known[sample]
+        among[among >= 0] = first_seen_order(among[among >= 0])
+        return infer(rows[sample], embeddings.encoding.width, numbers, among, bounds, log_concentration)
+
+    shuffled = np.random.default_rng(options.seed).permutation(len(rows))[:DENSE]
+    found = inferred(sample := np.sort(shuffled), None)
+    if found.labels.max() > (1 - _FEW_PAIRS) * DENSE:
+        seeds = shuffled[: DENSE // 6]
+        sample = np.union1d(shuffled[: DENSE - len(seeds)], _nearest_others(found.scoring, rows, seeds, runner))
+        found = inferred(sample, found.scoring.log_concentration)
+    return found.scoring.arrays() | {"sample": sample}
 
 
 def _in_shards(
-    points: Embeddings, chosen: Array, options: AutoOptions, runner: Runner, known: Array | None
+    embeddings: Embeddings, options: AutoOptions, runner: Runner, known: Array | None, numbers: Calibration
 ) -> ArrayDict:
-    known = np.full(len(points.rows), -1) if known is None else known
-
-    def fit_space(_: int) -> ArrayDict:
-        among = known[chosen]
-        among[among >= 0] = first_seen_order(among[among >= 0])
-        rng, bounds = np.random.default_rng(options.seed), (1, options.bounds[1] if known.max() < 0 else math.inf)
-        return infer(points.rows[chosen], Layout(points.encoding.width, points.pooled), among, bounds, rng)[0].arrays()
-
-    arrays = runner.phase("space", 1, fit_space)[0]
-    space = Space.of_arrays(arrays)
-    prior = chinese_restaurant(space.log_concentration, len(known)).bounded(*options.bounds)
-    found = Sharded(space, points.rows, known, options.seed, runner).run(prior)
-    found["confidence"] = confidence(found.pop("fits"), found["labels"])
-    return arrays | found | {"trace": explore_merges(space, found["table"], prior, options.seed, runner)}
+    known = np.full(len(embeddings.rows), -1) if known is None else known
+    part = runner.phase("scale", 1, lambda _: _from_sample(embeddings, options, runner, known, numbers))[0]
+    scoring = ScoringModel.of_arrays(part)
+    sharded = Sharded(scoring.plda, lambda at: scoring.items(embeddings.rows[at]), known, options.seed, runner)
+    table, labels, leads = sharded.run(options.bounds)
+    scoring = replace(scoring, log_concentration=sharded.model.log_concentration)
+    found = summarised(Margins.of(scoring, table, labels, leads), numbers, options.bounds)
+    return part | scoring.arrays() | found | {"table": table, "labels": labels}
 
 
-def cluster_points(points: Embeddings, options: AutoOptions, runner: Runner, known: Array | None = None) -> Clustering:
-    count = len(points.rows)
-    chosen = np.sort(np.random.default_rng(options.seed).permutation(count)[:DENSE])
-    if count <= DENSE:
-        part = runner.phase("clustering", 1, lambda _: _together(points, options, runner, known))[0]
+def cluster_embeddings(
+    embeddings: Embeddings,
+    options: AutoOptions,
+    runner: Runner,
+    known: Array | None = None,
+    calibration: Calibration | None = None,
+) -> Clustering:
+    numbers = calibration or shipped()
+    if len(embeddings.rows) <= DENSE:
+        part = runner.phase("clustering", 1, lambda _: _together(embeddings, options, known, numbers))[0]
     else:
-        part = _in_shards(points, chosen, options, runner, known)
-    return result_of(part, Fit(Space.of_arrays(part), part["table"], chosen))
+        part = _in_shards(embeddings, options, runner, known, numbers)
+    result = result_of(part)
+    if known is not None and result.confidence is not None:
+        result.confidence[known >= 0] = 1
+    return result
 
 
-def result_of(part: ArrayDict, fit: Fit) -> Clustering:
-    counts, visits = np.unique(part["trace"][:, 1].astype(int), return_counts=True)
+def result_of(part: ArrayDict) -> Clustering:
+    labels, objective = part["labels"], float(part["objective"])
     return Clustering(
-        labels=part["labels"],
-        objective=float(part["objective"]) if "objective" in part else None,
-        runs=[Run(part["labels"], part["trace"], np.zeros((0, len(part["labels"])), np.int64))],
+        labels=labels,
+        objective=objective,
+        runs=[Run(labels, np.array([[objective, len(part["table"]), 0]]), np.zeros((0, len(labels)), np.int64))],
         confidence=part["confidence"],
-        count_posterior=dict(zip(counts.tolist(), (visits / visits.sum()).tolist(), strict=True)),
-        fit=fit,
+        count_posterior={int(count): float(chance) for count, chance in part["count_posterior"]},
+        fit=Fit(ScoringModel.of_arrays(part), part["table"], part["sample"]),
     )

@@ -1,0 +1,53 @@
+"""How sure a result is, from the log odds of the decisions that made it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uoclust.core.arrays import Array
+from uoclust.engine.odds import RIVAL, SpeakerTable
+from uoclust.engine.table import UTTERANCES
+from uoclust.evidence.embedding.calibration import Calibration
+from uoclust.evidence.embedding.scoring import ScoringModel
+
+_CERTAIN = 200.0  # nats; it stands for odds that are infinite
+_QUANTILES = (np.arange(200) + 0.5) / 200
+
+
+def _chance(slope: float, odds: Array, bias: float = 0) -> Array:
+    """The model is most wrong about its extreme odds, so they count by their logarithm."""
+    return (1 + np.tanh((slope * np.arcsinh(odds.clip(-_CERTAIN, _CERTAIN)) + bias) / 2)) / 2
+
+
+def chance_of_lead(calibration: Calibration, leads: Array) -> Array:
+    return _chance(calibration.lead_slope, leads)
+
+
+class Margins(NamedTuple):
+    labels: Array  # by utterance, like the next
+    leads: Array  # the log odds of its place against all others; infinite if its speaker is known
+    merges: Array  # by speaker: the log odds of being a part of a larger one
+    cosine: float  # expected between two utterances of a speaker
+
+    @classmethod
+    def of(cls, scoring: ScoringModel, table: Array, labels: Array, leads: Array) -> "Margins":
+        order, merges = np.argsort(-table[:, UTTERANCES], kind="stable"), np.empty(len(table))
+        merges[order] = SpeakerTable(scoring.plda, table[order]).neighbours(only_earlier=True).odds[:, RIVAL]
+        return cls(labels, leads, merges, scoring.cosine)
+
+    def confidence(self, calibration: Calibration) -> Array:
+        """Eq. 10: the chance that an utterance is in the right cluster, and that this is its speaker's main one."""
+        bias = calibration.merge_bias + calibration.merge_snr_slope * np.log(self.cosine / (1 - self.cosine))
+        is_main = _chance(calibration.merge_slope, -self.merges, bias)
+        return chance_of_lead(calibration, self.leads) * is_main[self.labels]
+
+    def count_posterior(self, calibration: Calibration, bounds: tuple[int, float]) -> dict[int, float]:
+        """Eq. 11: errors on one input go together, so all its log odds are shifted by one unknown amount."""
+        shifts = calibration.count_spread * np.log(_QUANTILES / (1 - _QUANTILES))
+        order = np.lexsort((-self.leads, self.labels))
+        leaving = np.sort(self.leads[order[1:]][np.diff(self.labels[order]) == 0])  # each speaker's surest stays
+        fewer = len(self.merges) - np.searchsorted(np.sort(self.merges), -shifts)
+        counts = len(self.merges) + np.where(shifts > 0, -fewer, np.searchsorted(leaving, -shifts))
+        counts[len(counts) // 2] = len(self.merges)  # no shift
+        values, times = np.unique(counts.clip(bounds[0], min(bounds[1], counts.max())).astype(int), return_counts=True)
+        return dict(zip(values.tolist(), (times / len(counts)).tolist(), strict=True))
