@@ -45,7 +45,7 @@ def oracle(first, second):
 
     expected, cosine = reliability(first) * reliability(second), unit(first[3:]) @ unit(second[3:])
     prior = math.log(first[0] * second[0]) - 0.4
-    poor = gaussian_ratio(first, second, min(cosine, expected)) - 3 * min(first[0], second[0]) + min(prior, 0)
+    poor = gaussian_ratio(first, second, min(cosine, expected)) - 3 * min(first[0], second[0]) - 0.4
     return max(gaussian_ratio(first, second, expected) + prior, poor if cosine > 0 else -np.inf)
 
 

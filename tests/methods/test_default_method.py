@@ -10,6 +10,7 @@ import soxr
 from support import ROOT, embeddings, gaussian_speakers, make_vectors_dir, scored, shell, snapshot, summary
 
 from uoclust import InputError, SpeakerClustering, score
+from uoclust.core.arrays import unit
 from uoclust.evidence.embedding import inference
 from uoclust.io.tables import read_table
 
@@ -63,6 +64,13 @@ def test_a_sample_with_few_pairs_still_gives_the_scale(monkeypatch):
     monkeypatch.setattr(inference, "DENSE", 300)
     vectors, _ = embeddings(3000, 2, size=128, noise=0.75)
     assert SpeakerClustering().fit(vectors=vectors).n_speakers_ == pytest.approx(3000, rel=0.03)
+
+
+def test_a_crowd_does_not_gather_along_what_many_of_it_share():
+    rng, truth = np.random.default_rng(0), np.repeat(range(2600), [2] * 400 + [1] * 2200)
+    centres = rng.normal(size=(2600, 192)) * unit((3.0 + np.arange(192)) ** -0.5)
+    vectors = centres[truth] + rng.normal(0, 0.05, (3000, 192)) + unit(rng.normal(size=192)) / 2
+    assert SpeakerClustering().fit(vectors=vectors).n_speakers_ == pytest.approx(2600, rel=0.03)
 
 
 def test_doubt_and_unfamiliar_input_are_told(real, uoclust, tmp_path):

@@ -31,7 +31,6 @@ class Calibration(NamedTuple):
     supervector_weight: float
     concentration_factor: float
     # The first round, which has no clusters to learn from.
-    first_concentration: float
     first_power: float
     # Doubt (Eq. 10 and 11).
     lead_slope: float

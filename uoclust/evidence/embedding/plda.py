@@ -64,6 +64,7 @@ def _pair_odds(
     rest, reached = one - expected * expected, min(max(cosine, zero), expected)
     prior = min(sizes - np.float32(model.log_concentration), np.float32(model.highest_prior))
     usual = dimensions * (expected * (cosine - expected) / rest - half * _log(rest)) + prior
-    # It gains nothing by size, or a large speaker would take any stranger for a poor utterance.
-    poor = -dimensions * half * _log(one - reached * reached) - fewer * np.float32(model.poor_cost) + min(prior, zero)
+    # It gains nothing by size, or a large cluster would take any stranger for a poor utterance.
+    poor = -dimensions * half * _log(one - reached * reached) - fewer * np.float32(model.poor_cost)
+    poor -= max(np.float32(model.log_concentration), zero)
     return max(usual, poor if cosine > 0 else usual)

@@ -105,7 +105,7 @@ def _fit(
     fitters: list[ScaleFitter], width: int, calibration: Calibration, labels: Array, is_first: bool
 ) -> tuple[ScoringModel, Array]:
     scales, projected = zip(*(fitter.fit(labels, is_first) for fitter in fitters), strict=True)
-    scoring = ScoringModel(calibration, width, list(scales), math.log(calibration.first_concentration))
+    scoring = ScoringModel(calibration, width, list(scales), math.log(len(labels)))
     items = scoring.fuse(list(projected), [fitter.claims for fitter in fitters])
     return scoring if is_first else scoring.given_count(int(labels.max()) + 1, len(labels)), items
 
