@@ -46,10 +46,10 @@ def _paired(model: Any, first: Array, second: Array, cosines: Array, out: Array)
 
 def log_odds(model: Any, first: Array, second: Array) -> Array:
     """Row by row. It is -inf if the second is empty, or if both are known speakers."""
-    out, heads = np.empty(len(first)), (np.ascontiguousarray(rows[:, :DIRECTION]) for rows in (first, second))
+    out, ours, theirs = np.empty(len(first)), first[:, :DIRECTION].copy(), second[:, :DIRECTION].copy()
     a, b = first[:, DIRECTION:], second[:, DIRECTION:]
     squares = np.einsum("nd,nd->n", a, a) * np.einsum("nd,nd->n", b, b)
-    kernel_for(_paired, model)(model, *heads, np.einsum("nd,nd->n", a, b) / np.sqrt(squares + 1e-30), out)
+    kernel_for(_paired, model)(model, ours, theirs, np.einsum("nd,nd->n", a, b) / np.sqrt(squares + 1e-30), out)
     return out
 
 
