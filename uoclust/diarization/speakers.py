@@ -18,7 +18,9 @@ from uoclust.core.grouping import sum_by_label
 from uoclust.core.kmeans import kmeans
 from uoclust.diarization.units import Units
 from uoclust.encoders.streams import Stream
+from uoclust.engine.assignment import SURE
 from uoclust.evidence.embedding.calibration import shipped
+from uoclust.evidence.embedding.inference import margins_of
 from uoclust.evidence.embedding.scoring import infer
 
 WINDOW, LONG_WINDOW = 150, 300  # frames of speech
@@ -182,8 +184,9 @@ class SpeakerSearch:
         sampled = _sampled(self._windows, max(most, self.fewest))
         embeddings = self.units.embeddings(windows := self._distinct(sampled))
         bounds = min(self.fewest, len(embeddings)), math.inf
-        clusters = infer(embeddings, self.units.width, shipped(), None, bounds).labels
-        settled = np.flatnonzero(np.bincount(clusters)[clusters] >= SETTLED)
+        margins = margins_of(infer(embeddings, self.units.width, shipped(), None, bounds))[0]
+        clusters = margins.labels
+        settled = np.flatnonzero(((np.bincount(clusters) >= SETTLED) & (margins.merges < -SURE))[clusters])
         if len(windows) < len(sampled) and len(np.unique(clusters[settled])) >= self.fewest:
             # An odd window or a small cut would win its copies in the Viterbi pass, and so never go away.
             ways = max(2, 6 // len(np.unique(clusters[settled])))
