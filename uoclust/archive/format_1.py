@@ -47,10 +47,11 @@ def migrated(arrays: ArrayDict) -> ArrayDict:
         raise IndexError("a label has no speaker")
     streams = _with_lengths_unknown(arrays["points"], width)
     rows, width = np.hstack([stream.rows for stream in streams]), width and streams[0].rows.shape[1]
+    numbers = shipped().for_voices() if arrays["space.layout"][1] else shipped()
     if len(sample) == len(labels):
-        scoring, table = fit_scoring(rows, width, shipped(), labels)
+        scoring, table = fit_scoring(rows, width, numbers, labels)
     else:
-        scoring = fit_scoring(rows, width, shipped(), first_seen_order(labels[sample]))[0]
+        scoring = fit_scoring(rows, width, numbers, first_seen_order(labels[sample]))[0]
         scoring, table = scoring.given_count(len(arrays["table"]), len(labels)), _table(arrays, scoring, rows)
     marks = {"marks": np.zeros((len(arrays["times"]), 2), np.uint64), "forgotten": np.zeros(0, np.uint64)}
     inferred = {f"scoring.{name}": values for name, values in scoring.arrays().items()}

@@ -42,6 +42,8 @@ def run(arguments: argparse.Namespace) -> None:
     directory, result, out = arguments.input, arguments.result, arguments.out
     destination = inputs.destination(arguments, DATA_DIRECTORY)
     speakers = read_utt2spk(result / "utt2spk")
+    # The same for every input of one result, so that `data combine` joins their speakers.
+    identity = _origin_of(result, result)["path"] + str(sorted(speakers.items()))
     origin = _origin_of(result, directory)
     if origin["channel"] == "mix" and any((directory / name).exists() for name in DATA_DIRECTORY_TABLES):
         data = DataDirectory.read(directory)
@@ -63,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
         warn(f"left out, since {result / 'utt2spk'} lacks them: {some(missing)}")
     if others := speakers.keys() - common.keys():
         warn(f"left out, since {directory} lacks them: {some(others)}")
-    new = relabel(for_kaldi(data.subset(common)), common, origin["path"] + str(sorted(speakers.items())))
+    new = relabel(for_kaldi(data.subset(common)), common, identity)
     if faults := set(unusable(new).values()):
         warn(f"{directory} has faulty utterances ({some(faults)}); Kaldi needs `uoclust data fix` run on {out}")
     with destination.publishing() as scratch:

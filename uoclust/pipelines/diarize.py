@@ -18,6 +18,7 @@ from uoclust.data.roster import Roster
 from uoclust.data.speech import CorpusSpeech
 from uoclust.diarization.recordings import NO_SPEECH_FOUND, Diarization, diarize_recordings
 from uoclust.evidence.embedding.advice import warn_of_doubt
+from uoclust.evidence.embedding.calibration import shipped
 from uoclust.evidence.embedding.inference import cluster_embeddings
 from uoclust.io.destination import RESULT, Destination
 from uoclust.io.summary import write_summary
@@ -81,7 +82,9 @@ def diarize(
     if link:
         batch = batch_of(found, origin | {"bounds": {name: getattr(options, name) for name in _BOUNDS}})
         batch = replace(batch, roster=marks.with_recordings_marks(batch.roster, contents))
-        linked = cluster_embeddings(batch.embeddings, AutoOptions(seed=options.seed), runner)
+        linked = cluster_embeddings(
+            batch.embeddings, AutoOptions(seed=options.seed), runner, None, shipped().for_voices()
+        )
     names = fill_names(len(linked.fit.table if linked else found.embeddings.rows), {})
     with destination.publishing() as scratch:
         if linked:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 SHIPPED = Path(__file__).with_name("calibration.json")
+_PROHIBITIVE = 1e6  # nats
 
 
 class Calibration(NamedTuple):
@@ -39,6 +40,10 @@ class Calibration(NamedTuple):
     merge_snr_slope: float
     count_spread: float
     naming_margin: float  # nats
+
+    def for_voices(self) -> "Calibration":
+        """All that a voice said in a recording is never one poor utterance."""
+        return self._replace(poor_cost=_PROHIBITIVE)
 
     @property
     def is_usable(self) -> bool:
