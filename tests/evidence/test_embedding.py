@@ -12,6 +12,7 @@ from uoclust import score
 from uoclust.core.arrays import unit
 from uoclust.core.grouping import sum_by_label
 from uoclust.encoders.streams import Stream
+from uoclust.engine.assignment import absorb
 from uoclust.engine.bounds import enforce_count_bounds
 from uoclust.engine.linkage import agglomerate
 from uoclust.engine.odds import HOME, NEXT_RIVAL, RIVAL, SpeakerTable, log_odds
@@ -86,6 +87,13 @@ def test_agglomeration_leaves_no_merge_worth_making_and_keeps_known_speakers_apa
     assert len(set(labels[:6])) == 6
     assert len(table) < 25
     assert all(oracle(a, b) < 2e-3 for a, b in itertools.combinations(table, 2) if a[1] + b[1] < 2)
+
+
+def test_two_known_speakers_who_are_sure_of_one_row_do_not_both_join_it():
+    items = statistics(np.tile(unit(np.ones(SIZE)), (12, 1)), np.full(12, 9.0))
+    items[:2, 1] = 1
+    labels = absorb(MODEL, items[2:].sum(axis=0, keepdims=True), items[:2])[1]
+    assert labels[0] != labels[1]
 
 
 def test_agglomeration_ends_where_two_rows_see_their_odds_differently():

@@ -34,3 +34,8 @@ def sum_by_label(rows: Array, labels: Array, count: int | None = None) -> Array:
     sums = np.zeros((labels.max() + 1 if count is None else count, *rows.shape[1:]))
     add_by_label(sums, rows, labels)
     return sums
+
+
+def members_by_label(labels: Array) -> list[Array]:
+    """For each label from 0, its positions in order."""
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])

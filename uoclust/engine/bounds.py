@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from uoclust.core.arrays import Array, first_seen_order, unit
-from uoclust.core.grouping import sum_by_label
+from uoclust.core.grouping import members_by_label, sum_by_label
 from uoclust.engine.odds import DIRECTION, RIVAL, SpeakerTable, log_odds
 from uoclust.engine.table import ANCHORS
 
@@ -56,8 +56,8 @@ def split_up_to(model: Any, items_at: Callable[[Array], Array], labels: Array, f
             heapq.heappush(cuts, (ratio, int(members[0]), members[side], members[~side]))
 
     count = int(labels.max()) + 1
-    for members in np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1]):
-        if count < fewest:
+    if count < fewest:
+        for members in members_by_label(labels):
             consider(members)
     for label in range(count, fewest):
         _, _, moved, kept = heapq.heappop(cuts)

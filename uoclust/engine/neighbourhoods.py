@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from uoclust.core.arrays import Array, ArrayDict, first_seen_order
-from uoclust.core.grouping import sum_by_label
+from uoclust.core.grouping import members_by_label, sum_by_label
 from uoclust.engine.chain import Schedule, sample
 from uoclust.engine.partition import Partition
 from uoclust.engine.priors import chinese_restaurant
@@ -43,7 +43,7 @@ def sample_locally(
             _divide(sum_by_label(places, labels) / sizes[:, None], sizes, np.random.default_rng([seed, turn]))
         )
         group_of = np.repeat(range(len(groups)), list(map(len, groups)))[np.argsort(np.concatenate(groups))][labels]
-        members = np.split(np.argsort(group_of, kind="stable"), np.cumsum(np.bincount(group_of))[:-1])
+        members = members_by_label(group_of)
 
         def chain(index: int, turn: int = turn, labels: Array = labels, members: list[Array] = members) -> ArrayDict:
             own, rng = items[members[index]], np.random.default_rng([seed, turn, index])

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from uoclust.core.arrays import Array, ArrayDict, blocks, first_seen_order, unit
-from uoclust.core.grouping import sum_by_label
+from uoclust.core.grouping import members_by_label, sum_by_label
 from uoclust.data.speech import Clip, Speech
 from uoclust.encoders.detector import find_speech
 from uoclust.encoders.pretrained import Pretrained
@@ -69,7 +69,7 @@ def _best_two(
 def _nearest_heard(embeddings: Array, speakers: Array, heard: Array) -> Array:
     """For each utterance, the one most like it among its speaker's heard."""
     nearest, is_heard = np.empty_like(speakers), np.isin(np.arange(len(speakers)), heard)
-    for theirs in np.split(np.argsort(speakers, kind="stable"), np.cumsum(np.bincount(speakers))[:-1]):
+    for theirs in members_by_label(speakers):
         candidates = theirs[is_heard[theirs]]
         nearest[theirs] = candidates[_best_two(embeddings[theirs], embeddings[candidates].astype(np.float32))[0]]
     return nearest
