@@ -45,6 +45,7 @@ VARIANTS = SIZED | {
     "gap.ts": f"ff -i c.wav {GAP} gap.ts",
     "piped.mka": "ff -i c.wav -c:a pcm_s16le -f matroska - >piped.mka",
     "piped.aiff": "ff -i c.wav -f aiff - >piped.aiff",
+    "latin.mka": "ff -i c.wav -metadata title=\"$(printf 'caf\\351')\" latin.mka",
     "a.mp2": "ff -i c.wav a.mp2",
     "a.ac3": "ff -i c.wav a.ac3",
     "a.voc": "ff -i c.wav a.voc",

@@ -71,19 +71,19 @@ def _format(container: InputContainer) -> str:
 
 def _frames(container: InputContainer) -> Iterator[tuple[int, AudioFrame]]:
     """Each decoded frame with its track's number."""
-    streams = [stream.index for stream in container.streams.audio if stream.codec_context]
+    streams = [stream.index for stream in container.streams.audio if stream.cctx]
     if not streams:
         raise InputError("it has no audio track that can be decoded; leave it out")
     strict, count, bad = _format(container) not in _LOOSELY_FRAMED, 0, 0
     for packet in container.demux():
         if strict and packet.is_corrupt:
             raise InputError(TRUNCATED)
-        if packet.stream.index in streams:
+        if packet.stream_index in streams:
             count += 1
             try:
                 for frame in packet.decode():
                     assert isinstance(frame, AudioFrame)
-                    yield streams.index(packet.stream.index), frame
+                    yield streams.index(packet.stream_index), frame
             except av.InvalidDataError:
                 bad += 1
                 if strict:
@@ -98,7 +98,7 @@ def _append(container: InputContainer, tracks: dict[int, _Track], scratch: Calla
     origin = (container.start_time or 0) / av.time_base - end
     longest_gap = _MAX_MPEG_GAP_SECONDS if name.startswith("mpeg") else float("inf")
     rates = [track.rate for track in tracks.values()]
-    rate = max(rates or [stream.rate for stream in container.streams.audio if stream.codec_context], default=0)
+    rate = max(rates or [stream.cctx.rate for stream in container.streams.audio if stream.cctx], default=0)
     origins: dict[int, float] = {}
     for number, frame in _frames(container):
         if number not in tracks:
@@ -138,7 +138,7 @@ def decode(file: IO[bytes], scratch: Callable[[], IO[bytes]]) -> list[soundfile.
     tracks: dict[int, _Track] = {}
     try:
         for link in _links(file):
-            with av.open(link, "r", container_options=_THIS_FILE_ONLY, metadata_errors="ignore") as container:
+            with av.open(link, "r", container_options=_THIS_FILE_ONLY) as container:
                 _append(container, tracks, scratch)
     except av.FFmpegError as error:
         raise InputError(
