@@ -12,4 +12,6 @@ fi
 [ -x .venv/bin/pip ] || "$python" -m venv .venv
 extras=$(IFS=,; echo "$*")
 .venv/bin/python -m pip install --quiet --editable ".${extras:+[$extras]}"
+.venv/bin/uoclust fetch segmentation &>/dev/null ||
+  echo "$0: could not fetch the segmentation network; diarize will try again, and works without it" >&2
 echo "Installed. The command is $PWD/.venv/bin/uoclust"

@@ -14,7 +14,7 @@ from benchmarks import harness
 from benchmarks.harness import FIELD_SETS, named_path, timed, unpacked
 from egs.encoder.local.rendering import read_sounds
 from uoclust.core.arrays import Array
-from uoclust.encoders.detector import find_speech
+from uoclust.features.detector import find_speech
 from uoclust.features.mel import RATE, SHIFT, mel_energies
 
 KINDS = ("Speech", "Noise alone", "Louder noise", "Music", "Beeps", "Hum")

@@ -1,173 +1,226 @@
-"""Diarization: a real meeting from vectors, spliced conversations from audio, long recordings, and speed.
+"""Diarization: simulated conversations of the half that no fit has used, disturbances, real meetings, and cost.
 
-The peer of `conversations` needs UOCLUST_CAMPLUS to name CAM++ as an ONNX file.
+UOCLUST_CAMPLUS names CAM++ as an ONNX file, and UOCLUST_MUSIC a folder of instrumental music. `peer` and `speed` need
+senko to be importable.
 """
 
+import importlib.util
 import itertools
 import os
-from functools import partial
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from scipy.cluster.hierarchy import fcluster, linkage
 
-from benchmarks import harness, held_out
-from benchmarks.conversations import RATE, splice
-from benchmarks.conversations import conversations as spliced
-from benchmarks.degradations import channel
-from benchmarks.harness import UOCLUST, speech_root, whole_process
-from uoclust.activity import timeline
+from benchmarks import conversations as simulation
+from benchmarks import harness
+from benchmarks.conversations import CASTS, LONG, SHORT, Conversation
+from benchmarks.harness import SCRATCH, UOCLUST, named_path, speech_root, unpacked, whole_process
+from egs.encoder.local.rendering import read_sounds
 from uoclust.core.arrays import Array
-from uoclust.encoders import SpeakerNetwork, open_network
-from uoclust.io.rttm import Turn, read_rttm, read_uem
-from uoclust.io.tables import write_table
+from uoclust.features.mel import RATE
+from uoclust.io.rttm import MAX_SECONDS, Turn, read_rttm
 from uoclust.metrics.diarization import score_diarization
-from uoclust.runtime.runner import Runner
 
-COLUMNS = ["Miss", "False alarm", "Confusion", "DER"]
-THRESHOLDS = (0.55, 0.6, 0.625, 0.65, 0.675, 0.7, 0.75)
+COLUMNS = ["Miss", "False alarm", "Confusion", "DER", "Count right"]
+HALF = 1
+_DISTURBANCES = "None", "White noise at 10 dB", "Music before the talk", "Beeps of 1 kHz before it", "Hum at 10 dB"
+_OPENING = 15  # seconds before the talk
 
 
-def _diarized(data: Path, out: Path, *options: object) -> list[Turn]:
-    whole_process(*UOCLUST, "diarize", data, out, *options, repeats=1)
+def _corpus() -> Path:
+    for name in (*CASTS, "timings", "noise", "responses"):
+        unpacked(name)
+    return SCRATCH
+
+
+def _written(name: str, talks: Iterable[Conversation]) -> tuple[Path, list[Turn]]:
+    folder, reference = harness.fresh(name), []
+    for talk in talks:
+        soundfile.write(folder / f"{talk.name}.wav", talk.samples, RATE)
+        reference += talk.turns
+    return folder, reference
+
+
+@cache
+def _sets() -> dict[str, tuple[Path, list[Turn]]]:
+    kinds = {"long": (range(60), LONG), "short": (range(60, 120), SHORT)}
+    sets = {
+        name: _written(name, (simulation.simulate(_corpus(), HALF, index, lengths) for index in indices))
+        for name, (indices, lengths) in kinds.items()
+    }
+    clips = speech_root() / "meetings/ami-clips"
+    talks = (Conversation(path.stem, soundfile.read(path)[0], []) for path in sorted(clips.glob("*.flac")))
+    return sets | {"AMI clips": (_written("clips", talks)[0], read_rttm(clips / "ref.rttm"))}
+
+
+def _diarized(data: Path, *options: object) -> list[Turn]:
+    whole_process(*UOCLUST, "diarize", data, out := harness.fresh("diarized"), *options, repeats=1)
     return read_rttm(out / "rttm")
 
 
-def _errors(reference: list[Turn], hypothesis: list[Turn], uem: list[Turn] | None = None) -> list[str]:
-    return [f"{value:.2f}" for value in score_diarization(reference, hypothesis, uem)[2:6]]
+def _senko(folder: Path) -> list[object]:
+    if not importlib.util.find_spec("senko"):
+        harness.skip("senko is not installed")
+    return [sys.executable, "-B", speech_root().parent / "peers/diarize_senko.py", *sorted(folder.glob("*.wav"))]
 
 
-def _counts(turns: list[Turn]) -> dict[str, int]:
-    return {name: len({t.speaker for t in turns if t.recording == name}) for name in {t.recording for t in turns}}
+def _counts(turns: list[Turn]) -> Counter[str]:
+    return Counter(name for name, _ in {(turn.recording, turn.speaker) for turn in turns})
 
 
-def _right(reference: list[Turn], hypothesis: list[Turn]) -> str:
+def _scores(reference: list[Turn], hypothesis: list[Turn]) -> list[str]:
+    """With a collar of 0.25 s and with overlap, over the whole of each recording."""
     true, found = _counts(reference), _counts(hypothesis)
-    return f"{sum(found.get(name) == count for name, count in true.items())} of {len(true)}"
+    uem = [Turn(name, 0, MAX_SECONDS, "") for name in true]
+    rates = score_diarization(reference, hypothesis, uem, score_overlap=True)[2:6]
+    return [*(f"{rate:.1f}" for rate in rates), f"{sum(found[name] == true[name] for name in true)} of {len(true)}"]
 
 
-def meetings() -> None:
-    harness.use_cores(2)
-    meeting, clips = speech_root() / "meetings/ES2005a", speech_root() / "meetings/ami-clips"
-    reference, ours = (
-        read_rttm(meeting / "ref.rttm"),
-        _diarized(meeting, harness.fresh("es"), "--vectors", meeting / "xvector.ark"),
-    )
-    told = _diarized(meeting, harness.fresh("es"), "--vectors", meeting / "xvector.ark", "--num-speakers", 4)
-    systems = {"uoclust": ours, "uoclust, told the count": told, "VBx with its PLDA": read_rttm(meeting / "vbx.rttm")}
-    rows = [[name, *_errors(reference, turns), *_counts(turns).values()] for name, turns in systems.items()]
-    harness.show(["ES2005a", *COLUMNS, "Speakers"], rows)
-    reference, ours = read_rttm(clips / "ref.rttm"), _diarized(clips, harness.fresh("clips"))
-    row = ["uoclust", *_errors(reference, ours, read_uem(clips / "ref.uem")), _right(reference, ours)]
-    harness.show(["AMI clips", *COLUMNS, "Count right"], [row])
-    print("True and found:", sorted((count, _counts(ours).get(name, 0)) for name, count in _counts(reference).items()))
-
-
-def _peer(network: SpeakerNetwork, name: str, samples: Array, speech: list[Turn]) -> list[list[Turn]]:
-    """CAM++ on 1.5 s windows every 0.75 s of the speech that we found, and average linkage at each threshold."""
-    is_speech = np.zeros(len(samples) // 160 + 2, bool)
-    for turn in speech:
-        is_speech[round(turn.start * 100) : round(turn.end * 100)] = True
-    windows = timeline.windows(timeline.runs(is_speech[: len(samples) // 160]), 150, 75)
-    vectors = np.vstack(
-        list(Runner().each(partial(network.stretches, samples * 32768), np.array_split(windows / 100, 2)))
-    )
-    tree, owners = linkage(vectors, "average", "cosine"), timeline.owners(windows)
-    cuts = (timeline.turns(np.append(fcluster(tree, level, "distance"), -1)[owners]) for level in THRESHOLDS)
-    return [[Turn(name, first / 100, last / 100, str(label)) for first, last, label in cut] for cut in cuts]
+def _systems() -> dict[str, list[object]]:
+    systems: dict[str, list[object]] = {
+        "default": ["--activity", "segmentation"],
+        "detector": ["--activity", "detector"],
+    }
+    return systems | ({"CAM++": ["--onnx", path]} if (path := os.environ.get("UOCLUST_CAMPLUS")) else {})
 
 
 def conversations() -> None:
     harness.use_cores(2)
-    network = open_network(os.environ["UOCLUST_CAMPLUS"]) if os.environ.get("UOCLUST_CAMPLUS") else None
-    results: dict[str, list[list[Turn]]] = {}  # by corpus: the reference, ours, and the peer's at each threshold
-    for fold in (0, 1):
-        background, corpora = held_out.half(fold)
-        for corpus, files in corpora.items():
-            folder, lists = harness.fresh("talks"), results.setdefault(corpus, [[] for _ in range(2 + len(THRESHOLDS))])
-            talks = list(spliced(corpus, files, 7 if corpus in ("an4", "ocean", "libri") else 3, seed=fold))
-            for name, samples, turns in talks:
-                soundfile.write(folder / f"{name}.wav", samples, RATE)
-                lists[0] += turns
-            lists[1] += (ours := _diarized(folder, folder / "out", "--background", background))
-            for name, samples, _ in talks if network else ():
-                assert network
-                for own, turns in zip(
-                    lists[2:], _peer(network, name, samples, [t for t in ours if t.recording == name]), strict=True
-                ):
-                    own += turns
-    main = [results[corpus] for corpus in ("an4", "ocean", "libri")]
-    results["an4, ocean and libri"] = together = [sum(parts, list[Turn]()) for parts in zip(*main, strict=True)]
-    best = (
-        2 + int(np.argmin([score_diarization(together[0], turns).confusion for turns in together[2:]]))
-        if network
-        else 0
-    )
     rows = [
-        [corpus, *_errors(lists[0], lists[1]), _right(lists[0], lists[1])]
-        + ([_errors(lists[0], lists[best])[2], _right(lists[0], lists[best])] if network else ["not run"] * 2)
-        for corpus, lists in results.items()
+        [name, system, *_scores(reference, _diarized(folder, *options))]
+        for (name, (folder, reference)), (system, options) in itertools.product(_sets().items(), _systems().items())
     ]
-    harness.show(["Corpus", *COLUMNS, "Count right", "Peer's confusion", "Peer's count right"], rows)
-    print(f"The peer's best threshold: {THRESHOLDS[best - 2] if network else None}\n")
+    harness.show(["Set", "uoclust", *COLUMNS], rows)
+
+
+def peer() -> None:
+    rows = []
+    for name, (folder, reference) in _sets().items():
+        with (path := harness.fresh("senko") / "rttm").open("w") as file:
+            subprocess.run(list(map(str, _senko(folder))), stdout=file, check=True)
+        rows.append([name, *_scores(reference, read_rttm(path))])
+    harness.show(["senko", *COLUMNS], rows)
+
+
+def _disturbed(talk: Array, kind: str, music: list[Array], rng: np.random.Generator) -> Array:
+    """The talk starts after an opening. Music and beeps are as loud as its speech."""
+    samples = np.pad(talk, (_OPENING * RATE, 0))
+    times, level = np.arange(len(samples)) / RATE, talk[talk != 0].std()
+    tune = np.resize((chosen := music[rng.integers(len(music))])[rng.integers(len(chosen) // 2) :], _OPENING * RATE)
+    added = [
+        0 * times,
+        rng.standard_normal(len(samples)) * 10**-0.5,
+        np.pad(tune / tune.std(), (0, len(talk))),
+        np.sin(2000 * np.pi * times) * (times % 2 < 1) * (times < _OPENING - 1) * 2**0.5,
+        np.sum([np.sin(100 * np.pi * order * times) for order in range(1, 9)], axis=0) / 2 * 10**-0.5,
+    ][_DISTURBANCES.index(kind)]
+    samples = samples + level * (added + 0.003 * np.random.default_rng(0).standard_normal(len(samples)))
+    return 0.9 * samples / np.abs(samples).max()
+
+
+def disturbances() -> None:
+    harness.use_cores(2)
+    music, rng = read_sounds(named_path("UOCLUST_MUSIC", "a folder of music")), np.random.default_rng(0)
+    talks: list[Conversation] = []
+    while len(talks) < 20:
+        cast = simulation.cast_of(_corpus() / ("home-35xall", "studio-12x30")[len(talks) % 2], HALF)
+        shows = simulation.timings_of(_corpus(), HALF)[1]
+        if turns := simulation.recast(read_rttm(shows[rng.integers(len(shows))]), cast, (100, 30), rng):
+            name, samples = f"talk{len(talks)}", np.sum(list(simulation.voice_tracks(turns, cast, rng)), axis=0)
+            spoken = [Turn(name, turn.start + _OPENING, turn.end + _OPENING, "") for turn in turns]
+            talks.append(Conversation(name, samples, spoken))
+    rows, clean = [], dict[str, Counter[str]]()
+    for kind in _DISTURBANCES:
+        changed = (talk._replace(samples=_disturbed(talk.samples, kind, music, rng)) for talk in talks)
+        folder, speech = _written("disturbed", changed)
+        rows.append([kind])
+        for system in ("default", "detector"):
+            counts = _counts(ours := _diarized(folder, *_systems()[system]))
+            missed = _scores(speech, [turn._replace(speaker="") for turn in ours])[0]
+            taken = sum(max(0, min(turn.end, _OPENING - 0.25) - turn.start) for turn in ours) / _OPENING / len(talks)
+            same = sum(counts[name] == count for name, count in clean.setdefault(system, counts).items())
+            rows[-1] += [missed, f"{100 * taken:.1f}", f"{same} of {len(talks)}"]
+    columns = ["Speech missed", "Opening taken for speech", "Count unchanged"]
+    harness.show(["Disturbance", *columns, *(f"Detector: {name.lower()}" for name in columns)], rows)
+
+
+def vectors() -> None:
+    meeting = speech_root() / "meetings/ES2005a"
+    systems = {
+        "uoclust": _diarized(meeting, "--vectors", meeting / "xvector.ark"),
+        "uoclust, told the count": _diarized(meeting, "--vectors", meeting / "xvector.ark", "--num-speakers", 4),
+        "VBx with its PLDA": read_rttm(meeting / "vbx.rttm"),
+    }
+    rows = [
+        [name, f"{score_diarization(read_rttm(meeting / 'ref.rttm'), turns).der:.2f}", *_counts(turns).values()]
+        for name, turns in systems.items()
+    ]
+    harness.show(["ES2005a, overlap ignored", "DER", "Speakers"], rows)
 
 
 def linking() -> None:
-    """Eight short conversations among twelve people, each person with other utterances in each."""
+    """Each series is scored as one recording."""
     harness.use_cores(2)
-    rows = []
-    for fold, corpus, condition in itertools.product((0, 1), ("ocean", "libri"), ("clean", "a channel each")):
-        (background, corpora), rng, folder = held_out.half(fold), np.random.default_rng(fold), harness.fresh("linking")
-        people, reference = sorted(corpora[corpus])[:12], []
-        for index in range(8):
-            files = {
-                people[n % 12]: corpora[corpus][people[n % 12]][index // 4 :: 2]
-                for n in range(3 * index + index // 4, 3 * index + index // 4 + 3)
-            }
-            samples, turns = splice(f"talk{index}", files, 1.5, rng)
-            soundfile.write(
-                folder / f"talk{index}.wav", samples if condition == "clean" else channel(samples / 4, rng), RATE
-            )
-            reference += turns
-        ours = _diarized(folder, folder / "out", "--background", background, "--link")
-        joined = (
-            [
-                Turn("all", 1000 * int(t.recording[4:]) + t.start, 1000 * int(t.recording[4:]) + t.end, t.speaker)
-                for t in turns
+    totals: dict[str, list[Turn]] = {name: [] for name in ("reference", *_systems())}
+    for index in range(24):
+        folder, reference = _written("series", simulation.series(_corpus(), HALF, index))
+        results = {name: _diarized(folder, "--link", *options) for name, options in _systems().items()}
+        for name, turns in (results | {"reference": reference}).items():
+            offsets = (1000 * int(turn.recording[-1]) for turn in turns)
+            totals[name] += [
+                Turn(str(index), t.start + o, t.end + o, t.speaker) for t, o in zip(turns, offsets, strict=True)
             ]
-            for turns in (reference, ours)
-        )
-        rows.append([corpus, condition, _errors(*joined)[2], len({turn.speaker for turn in ours})])
-    harness.show(["Corpus", "Audio", "Confusion across recordings", "Speakers found, of 12"], sorted(rows))
+    rows = [[name, *_scores(totals["reference"], totals[name]), _counts(totals[name]).total()] for name in _systems()]
+    harness.show(["Linked", *COLUMNS, f"Speakers found, of {_counts(totals['reference']).total()}"], rows)
 
 
-def _long(speakers: int, hours: float, seed: int) -> tuple[Path, Path, list[Turn]]:
-    """Written an hour at a time, from a few minutes of each speaker that are repeated with perturbations."""
-    (background, corpora), rng, folder = held_out.half(seed % 2), np.random.default_rng(seed), harness.fresh("long")
-    files = {str(who): corpora["libri"][who] for who in rng.choice(sorted(corpora["libri"]), speakers, replace=False)}
-    reference = []
-    with soundfile.SoundFile(folder / "long.wav", "w", RATE, 1) as file:
-        for _ in range(round(hours)):
-            (samples, turns), now = splice("long", files, 60, rng, repeat=True), file.frames / RATE
-            reference += [turn._replace(start=turn.start + now, end=turn.end + now) for turn in turns]
-            file.write(samples)
-    write_table(folder / "wav.scp", {"long": folder / "long.wav"})
-    return folder, background, reference
+def _meeting(hours: int) -> tuple[Path, list[Turn]]:
+    """Four people with AMI's turn-taking, ten minutes at a time. Their few minutes of speech are used over and over."""
+    everyone, rng = simulation.cast_of(_corpus() / "home-35xall", HALF), np.random.default_rng(0)
+    people, meetings = (
+        sorted(everyone, key=lambda who: -len(everyone[who]))[:4],
+        simulation.timings_of(_corpus(), HALF)[0],
+    )
+    folder, reference = harness.fresh("meeting"), []
+    with soundfile.SoundFile(folder / "meeting.wav", "w", RATE, 1) as file:
+        for part in range(6 * hours):
+            turns = simulation.excerpt(read_rttm(meetings[part % len(meetings)]), rng.uniform(0, 400), 600)
+            cast = dict(zip(sorted({turn.speaker for turn in turns}), people, strict=False))
+            turns = [Turn("meeting", turn.start, turn.end, cast[turn.speaker]) for turn in turns]
+            samples = np.sum(list(simulation.voice_tracks(turns, everyone, rng)), axis=0)
+            samples = np.pad(samples, (0, 600 * RATE - len(samples))) + 0.1 * simulation.noise(
+                _corpus(), 600 * RATE, rng
+            )
+            file.write((0.02 * samples).clip(-1, 1))
+            reference += [turn._replace(start=turn.start + 600 * part, end=turn.end + 600 * part) for turn in turns]
+    return folder, reference
+
+
+def speed() -> None:
+    folder = _meeting(1)[0]
+    commands = {name: [*UOCLUST, "diarize", folder, harness.fresh("speed"), *own] for name, own in _systems().items()}
+    costs = {
+        name: whole_process(*command, repeats=1) for name, command in (commands | {"senko": _senko(folder)}).items()
+    }
+    rows = [[name, cost, f"{costs['senko'].seconds / cost.seconds:.1f}×"] for name, cost in costs.items()]
+    harness.show(["One hour on one core", "Whole process", "Faster than senko"], rows)
 
 
 def long() -> None:
     harness.use_cores(2)
     rows = []
-    for speakers, hours, seed in ((1, 1, 0), (1, 1, 1), (1, 1, 2), (4, 1, 3), (4, 3, 4), (4, 3, 5), (4, 10, 6)):
-        folder, background, reference = _long(speakers, hours, seed)
-        cost = whole_process(
-            *UOCLUST, "diarize", folder, folder / "out", "--background", background, repeats=1 + (not seed)
-        )
-        ours = read_rttm(folder / "out/rttm")
-        rows.append([hours, speakers, _counts(ours)["long"], _errors(reference, ours)[3], cost])
-    harness.show(["Hours", "Speakers", "Found", "DER", "Whole process, two cores"], rows)
+    for hours in (1, 10):
+        folder, reference = _meeting(hours)
+        cost = whole_process(*UOCLUST, "diarize", folder, out := harness.fresh("diarized"), repeats=1)
+        rows.append([hours, _counts(ours := read_rttm(out / "rttm")).total(), _scores(reference, ours)[3], cost])
+    harness.show(["Hours", "Speakers found, of 4", "DER", "Whole process, two cores"], rows)
 
 
 if __name__ == "__main__":
-    harness.main(meetings, conversations, linking, long)
+    harness.main(conversations, peer, disturbances, vectors, linking, speed, long)

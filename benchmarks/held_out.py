@@ -27,11 +27,6 @@ def everyone() -> Sets:
     return by_speaker(prepare.make_sets(SCRATCH)["train"])
 
 
-def speakers_in(part: str) -> list[str]:
-    """Those with a file in a folder of this name."""
-    return [name for name, own in everyone().items() if any(part in each.audio.parts for each in own)]
-
-
 @cache
 def _training_frames() -> dict[str, list[Array]]:
     write_set([each for own in everyone().values() for each in own], SCRATCH / "background_data")
@@ -49,17 +44,3 @@ def without(speakers: Collection[str]) -> Path:
 
 def for_set(name: str) -> Path:
     return without({speaker for fold in FOLDS if name in fold for each in fold for speaker in truth_of(each).values()})
-
-
-def half(fold: int) -> tuple[Path, dict[str, dict[str, list[Path]]]]:
-    """Every other speaker's files by corpus, and a background without them. `libri` has one session a speaker."""
-    parts = {"an4": "an4", "ocean": "speechocean762", "libri": "train-clean-5", "sessions": "test-clean"}
-    files = {
-        name: {
-            who: [each.audio for each in everyone()[who] if part in each.audio.parts]
-            for who in speakers_in(part)[fold::2]
-        }
-        for name, part in parts.items()
-    }
-    files["libri"] = {who: [p for p in paths if p.parent == paths[0].parent] for who, paths in files["libri"].items()}
-    return without({who for own in files.values() for who in own}), files

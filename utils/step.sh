@@ -66,10 +66,14 @@ out=${!#}
 
 run_step() {
   # Job nodes often have no network, so a published model is fetched here.
-  local option
+  local option finds_speech=false
+  if [ "$command" = diarize ] || [[ $command == update && -f $1/segments ]]; then finds_speech=true; fi
   for option in ${options[@]+"${options[@]}"}; do
-    [[ $option != --onnx=* ]] || "${uoclust[@]}" fetch -- "${option#*=}" >/dev/null || return
+    [[ $option != --activity=* && $option != --vectors=* ]] || finds_speech=false
+    [[ $option != --onnx=* && $option != --activity=segmentation ]] || "${uoclust[@]}" fetch -- "${option#*=}" >/dev/null || return
   done
+  # Without it the jobs use the shipped detector, and say so.
+  ! $finds_speech || "${uoclust[@]}" fetch segmentation &>/dev/null || true
   fan_out "$out/log" "${uoclust[@]}" "$command" ${options[@]+"${options[@]}"} "$@"
 }
 

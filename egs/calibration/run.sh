@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fit the default method's numbers. The corpus directory holds a labelled data directory for each line of conf/sets.
+# Fit the numbers of the default method and of diarization. README.md says what the corpus directory holds.
 # Usage: run.sh [options] /path/to/sets
 stage=0
 stop_stage=9
@@ -7,7 +7,8 @@ nj=1
 cmd=             # default: train_cmd, from cmd.sh
 dir=             # where exp/ goes; default: beside this script
 sets=            # default: conf/sets
-generations=50   # of the search
+generations=50   # of each search
+conversations=200
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=local/recipe.sh
 . "$here/../../local/recipe.sh"
@@ -16,6 +17,11 @@ sets=$(absolute "${sets:-$here/conf/sets}")
 # calibration STAGE ARGUMENT...
 calibration() {
   fan_out "$dir/exp/log" "$python" local/main.py "$1" "$dir/exp" --sets "$sets" "${@:2}"
+}
+
+# conversations STAGE ARGUMENT...
+conversations() {
+  fan_out "$dir/exp/log" "$python" local/conversation_stages.py "$1" "$dir/exp" --conversations "$conversations" "${@:2}"
 }
 
 if at_stage 0 "Embed each set as it is, cut short, joined up and through a telephone line"; then
@@ -29,10 +35,20 @@ fi
 
 if at_stage 2 "Fit the confidence, the count's interval and the margin for naming"; then
   calibration doubt --generations "$generations"
-  echo "To ship $dir/exp/calibration.json, copy it to uoclust/evidence/embedding."
 fi
 
 if at_stage 3 "Measure each fold with the fit that left it out"; then
   calibration report
   cat "$dir/exp/RESULTS.md"
+fi
+
+if at_stage 4 "Simulate conversations, fit where speech is found in them, and embed that"; then
+  [ -n "$corpus" ] || parse_fail "give the directory of the sets; see --help"
+  "${uoclust[@]}" fetch segmentation >/dev/null
+  conversations activity --corpus "$corpus"
+  conversations hear --corpus "$corpus"
+fi
+
+if at_stage 5 "Search for the numbers of diarization, and of linking"; then
+  conversations turns --generations "$generations"
 fi

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from support import ROOT, conversation, embeddings, shell, summary, write_archive
+from support import ROOT, conversation, embeddings, shell, summary, write_archive, write_model
 
-from benchmarks.conversations import splice
 from uoclust import score_diarization
-from uoclust.activity import timeline
-from uoclust.diarization.speakers import best_path
+from uoclust.archive.model import Registry
+from uoclust.encoders.pretrained import Pretrained
 from uoclust.io.rttm import Turn, read_rttm
-from uoclust.io.tables import read_table, write_table
+from uoclust.io.tables import write_table
 
 
 def record(folder, name, voices, turns=16, seed=0, rate=16000):
@@ -26,29 +25,9 @@ def speakers_of(turns, recording):
 
 
 def assert_valid(turns):
-    for first, second in itertools.pairwise(sorted(turns)):
-        assert first.end > first.start
-        assert first.recording != second.recording or first.end <= second.start + 1e-6
-
-
-def test_viterbi_finds_the_best_of_all_paths():
-    rng = np.random.default_rng(0)
-    for _ in range(30):
-        scores, costs = rng.normal(size=(6, 3)), rng.uniform(0, 2, 6)
-        paths = np.array(list(itertools.product(range(3), repeat=6)))
-        totals = scores[np.arange(6), paths].sum(axis=1) - (np.diff(paths) != 0) @ costs[1:]
-        assert best_path(scores, costs).tolist() == paths[totals.argmax()].tolist()
-
-
-def test_spans_keep_their_cover_however_they_are_cut():
-    rng = np.random.default_rng(0)
-    for _ in range(100):
-        spans = np.cumsum(rng.integers([0, 1], 400, (rng.integers(1, 8), 2)), axis=1)
-        cover = timeline.owners(spans) >= 0
-        disjoint = timeline.covered(spans)
-        for cut in (disjoint, timeline.divided(disjoint, 25), timeline.windows(disjoint, 150, 75)):
-            np.testing.assert_array_equal(timeline.owners(cut) >= 0, cover)
-        assert np.diff(timeline.divided(disjoint, 25)).sum() == cover.sum()
+    assert all(turn.end > turn.start for turn in turns)
+    for first, second in itertools.pairwise(sorted(turns, key=lambda turn: (turn.speaker, turn))):
+        assert (first.speaker, first.recording) != (second.speaker, second.recording) or first.end < second.start
 
 
 def test_audio_alone_with_speakers_per_recording(uoclust, tmp_path):
@@ -85,11 +64,11 @@ def test_given_segments_may_nest_overlap_and_be_unsorted(uoclust, tmp_path):
     record(tmp_path, "x", [0, 3])
     write_table(tmp_path / "wav.scp", {"<é>$1": tmp_path / "x.wav", "tiny": tmp_path / "x.wav"})
     (tmp_path / "segments").write_text("c <é>$1 30 -1\na <é>$1 1 20\nb <é>$1 5 6\nd <é>$1 19 25\ne tiny 1 1.02\n")
-    assert "too little speech" in uoclust("diarize", tmp_path, tmp_path / "out", "--num-speakers", 2).err
+    assert "too little speech" in uoclust("diarize", tmp_path, tmp_path / "out", "--num-speakers", 3, "--exclusive").err
     assert_valid(ours := read_rttm(tmp_path / "out/rttm"))
     length = soundfile.info(tmp_path / "x.wav").duration
     assert sum(turn.end - turn.start for turn in ours) == pytest.approx(24 + length - 30 + 0.02, abs=0.02)
-    assert len(speakers_of(ours, "<é>$1")) == 2
+    assert len(speakers_of(ours, "<é>$1")) == 3
 
 
 @pytest.mark.parametrize(("hop", "speakers"), [(0.75, 3), (0.24, 3), (0.75, 1)])
@@ -103,24 +82,6 @@ def test_overlapping_windows_of_vectors(hop, speakers, uoclust, tmp_path):
     assert_valid(ours := read_rttm(tmp_path / "out/rttm"))
     assert len(speakers_of(ours, "r")) == speakers
     assert score_diarization([Turn("r", 6 * n, 6 * n + 6, str(n % speakers)) for n in range(20)], ours).der < 3
-
-
-def test_linked_speakers_carry_over_to_tomorrow(real, uoclust, tmp_path):
-    chapters = sorted(real("LibriSpeech").glob("train-clean-5/*/*"))
-    files = {chapter.parent.name: sorted(chapter.glob("*.flac")) for chapter in chapters}
-    people, reference, rng = sorted(files), [], np.random.default_rng(0)
-    for take, (path, pair) in enumerate({"today/a": (0, 1), "today/b": (1, 2), "tomorrow/c": (3, 0)}.items()):
-        samples, turns = splice(path[-1], {people[n]: files[people[n]][take::3] for n in pair}, 1.2, rng)
-        (tmp_path / path).parent.mkdir(exist_ok=True)
-        soundfile.write(tmp_path / f"{path}.wav", samples, 16000)
-        reference += turns
-    uoclust("diarize", tmp_path / "today", old := tmp_path / "old", "--link")
-    uoclust("update", old, tmp_path / "tomorrow", out := tmp_path / "out")
-    ours = read_rttm(out / "rttm")
-    assert score_diarization(reference, ours).der < 5
-    a, b, c = (speakers_of(ours, name) for name in "abc")
-    assert [len(a & b), len(a & c), len(b & c), len(a | b | c)] == [1, 1, 0, 4]
-    assert read_table(old / "segments").items() < read_table(out / "segments").items()
 
 
 def test_bad_recordings_stop_the_run_or_are_listed(uoclust, tmp_path):
@@ -138,11 +99,51 @@ def test_a_real_meeting(speech_root, uoclust, tmp_path):
     meeting = speech_root / "meetings/ES2005a"
     uoclust("diarize", meeting, tmp_path, "--vectors", meeting / "xvector.ark")
     assert score_diarization(read_rttm(meeting / "ref.rttm"), read_rttm(tmp_path / "rttm")).der < 10
+    assert summary(tmp_path)["activity"] == {"source": "vectors"}
 
 
-@pytest.mark.parametrize("chapter", [0, 9])
-def test_a_monologue_that_repeats_itself_has_one_speaker(chapter, real, uoclust, tmp_path):
-    files = sorted(sorted(real("LibriSpeech").glob("train-clean-5/*/*"))[chapter].glob("*.flac"))
-    soundfile.write(tmp_path / "a.wav", splice("a", {"one": files}, 40, np.random.default_rng(0), True)[0], 16000)
-    uoclust("diarize", tmp_path, tmp_path / "out")
-    assert summary(tmp_path / "out")["counts"]["speakers"] == 1
+def test_the_result_does_not_depend_on_the_threads(uoclust, tmp_path):
+    record(tmp_path / "in", "a", [0, 1, 3], 40, rate=22050)
+    for threads in (1, 4):
+        uoclust("diarize", tmp_path / "in", tmp_path / str(threads), "--threads", threads)
+    assert (tmp_path / "1/rttm").read_text() == (tmp_path / "4/rttm").read_text()
+
+
+@pytest.mark.parametrize("activity", ["segmentation", "detector"])
+def test_any_given_count_is_met(activity, uoclust, tmp_path):
+    for count in (1, 2, 4, 9):
+        record(tmp_path / "in", str(count), [0, 3], 5)
+    write_table(tmp_path / "counts", {name: name for name in "1249"})
+    options = "--activity", activity, "--reco2num-spk", tmp_path / "counts", "--link", "--exclusive"
+    uoclust("diarize", tmp_path / "in", tmp_path / "out", *options)
+    assert [len(speakers_of(read_rttm(tmp_path / "out/rttm"), name)) for name in "1249"] == [1, 2, 4, 9]
+    record(tmp_path / "in", "later", [0, 3], 5, seed=1)
+    uoclust("update", tmp_path / "out", tmp_path / "in", tmp_path / "next")
+    assert [len(speakers_of(read_rttm(tmp_path / "next/rttm"), name)) for name in "1249"] == [1, 2, 4, 9]
+    assert summary(tmp_path / "next")["activity"] == {"source": activity}
+
+
+@pytest.mark.parametrize("stream", ["--onnx", "--background"])
+def test_voices_are_stored_in_the_streams_that_were_asked_for(stream, uoclust, tmp_path):
+    reference = record(tmp_path / "in", "a", [0, 3]) + record(tmp_path / "in", "b", [0, 3], seed=1)
+    options = stream, "shipped" if stream == "--background" else write_model(tmp_path / "large.onnx")
+    uoclust("diarize", tmp_path / "in", tmp_path / "out", *options)
+    assert score_diarization(reference, read_rttm(tmp_path / "out/rttm")).confusion < 2
+    assert Registry.load(tmp_path / "out").embeddings.shape == (4, 82 if stream == "--onnx" else 2562 + 194)
+
+
+def test_a_large_network_hears_little_of_a_long_recording(uoclust, tmp_path, monkeypatch):
+    heard, statistics_of = [], Pretrained.statistics_of
+    monkeypatch.setattr(
+        Pretrained, "statistics_of", lambda *given: heard.append(len(given[1])) or statistics_of(*given)
+    )
+    length = record(tmp_path / "in", "a", [0], 100)[-1].end
+    uoclust("diarize", tmp_path / "in", tmp_path / "out", "--onnx", write_model(tmp_path / "large.onnx"))
+    assert 0 < sum(heard) / 16000 < length / 3
+
+
+def test_a_file_that_is_no_segmentation_network_is_refused(uoclust, tmp_path):
+    record(tmp_path / "in", "a", [0], 1)
+    command = "diarize", tmp_path / "in", tmp_path / "out", "--activity"
+    uoclust(*command, write_model(tmp_path / "speaker.onnx"), error="--activity needs a model")
+    uoclust(*command, "campplus", error="no such file")

@@ -7,8 +7,9 @@ from support import read_all, scored
 from benchmarks.encoders import best_cut
 from uoclust import SpeakerClustering
 from uoclust.core.arrays import unit
-from uoclust.encoders import detector, network
+from uoclust.encoders import network
 from uoclust.encoders.network import Network
+from uoclust.features import detector
 from uoclust.features.mel import mel_energies
 from uoclust.io.tables import read_table
 

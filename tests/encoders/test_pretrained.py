@@ -10,7 +10,8 @@ import pytest
 import soundfile
 from support import ROOT, conversation, read_all, shell, summary, write_model
 
-from uoclust.encoders import hub, network, open_network
+from uoclust.encoders import network
+from uoclust.io import hub
 from uoclust.io.rttm import Turn, read_rttm
 from uoclust.metrics.diarization import score_diarization
 
@@ -42,12 +43,6 @@ def test_an_update_needs_the_same_network(voices, uoclust, tmp_path):
     uoclust("cluster", voices, old := tmp_path / "old", "--onnx", model := write_model(tmp_path / "model.onnx"))
     uoclust("update", old, voices, tmp_path / "out", "--identify", error=["the --onnx model", "the shipped network"])
     uoclust("update", old, voices, tmp_path / "out", "--identify", "--onnx", model)
-
-
-def test_a_stretch_has_the_vector_of_its_own_samples(tmp_path):
-    samples, model = np.float32(conversation([0, 3], 2)[0] * 32768), open_network(write_model(tmp_path / "model.onnx"))
-    expected = model.statistics_of(samples[32_000 : 56_000 + 240], 16000)[:-2]
-    np.testing.assert_allclose(model.stretches(samples, np.array([[0, 1], [2, 3.5]]))[1], expected, atol=1e-4)
 
 
 def test_diarization_by_a_network(uoclust, tmp_path):
@@ -102,7 +97,7 @@ def stand_in(tmp_path):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         # Every Python that the test starts expects the toy's digest, unless told to keep the real one.
         (tmp_path / "sitecustomize.py").write_text(
-            "import os\nfrom uoclust.encoders.hub import NETWORKS as known\n"
+            "import os\nfrom uoclust.io.hub import NETWORKS as known\n"
             "if 'TOY' in os.environ: known['campplus'] = known['campplus']._replace(sha256=os.environ['TOY'])\n"
         )
         environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}

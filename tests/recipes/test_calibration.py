@@ -15,7 +15,7 @@ def test_the_recipe_fits_every_number_and_reports_each_fold(tmp_path):
         write_table(tmp_path / name / "wav.scp", {path.stem: path for path in files})
         write_table(tmp_path / name / "ref_utt2spk", {path.stem: path.stem[:2] for path in files})
     (sets := tmp_path / "sets").write_text("one a field\ntwo b read\n")
-    command = ROOT / "egs/calibration/run.sh", "--dir", tmp_path, "--sets", sets, "--generations", 1
+    command = ROOT / "egs/calibration/run.sh", "--dir", tmp_path, "--sets", sets, "--generations", 1, "--stop-stage", 3
     printed = shell(*command, "--nj", 2, tmp_path).stdout
     assert "| one | 1.000 (2)" in printed
     assert "| two | 1.000 (2)" in printed

@@ -29,8 +29,8 @@ def test_fine_tuning_from_the_shipped_weights_resumes_exactly_and_serves(voices,
     from egs.encoder.local.settings import Settings
     from egs.encoder.local.store import Store
     from egs.encoder.local.tasks import Detection, Refinement
-    from uoclust.encoders.session import Session
     from uoclust.features.config import read_config
+    from uoclust.io.session import Session
 
     (data := tmp_path / "data").mkdir()
     write_table(data / "wav.scp", {path.stem: str(path) for path in voices.iterdir()})

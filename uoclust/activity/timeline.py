@@ -1,7 +1,5 @@
 """Spans of 10 ms frames, as arrays of (first, one past the last)."""
 
-import itertools
-
 import numpy as np
 
 from uoclust.core.arrays import Array
@@ -11,13 +9,6 @@ def runs(mask: Array) -> Array:
     return np.flatnonzero(np.diff(mask.astype(np.int8), prepend=0, append=0)).reshape(-1, 2)
 
 
-def covered(spans: Array) -> Array:
-    """Sorted, disjoint spans with the same cover as any spans, and a boundary wherever those have one."""
-    edges = np.unique(spans)
-    first, last = (np.bincount(np.searchsorted(edges, side), minlength=len(edges)) for side in spans.T)
-    return np.column_stack([edges[:-1], edges[1:]])[np.cumsum(first - last)[:-1] > 0]
-
-
 def divided(spans: Array, size: int) -> Array:
     """Each span cut evenly into pieces of about `size`."""
     lengths = spans[:, 1] - spans[:, 0]
@@ -25,16 +16,6 @@ def divided(spans: Array, size: int) -> Array:
     span = np.repeat(np.arange(len(spans)), counts)
     step = np.arange(len(span)) - (np.cumsum(counts) - counts)[span]
     return np.column_stack([spans[span, 0] + (step + end) * lengths[span] // counts[span] for end in (0, 1)])
-
-
-def windows(spans: Array, size: int, hop: int) -> Array:
-    """Kaldi's sub-segments, except that a span's last one is moved back to be of full size."""
-    starts = [
-        (min(start, max(first, last - size)), last)
-        for first, last in spans
-        for start in range(first, max(first + 1, last - size + hop), hop)
-    ]
-    return np.array([(start, min(start + size, last)) for start, last in starts], int).reshape(-1, 2)
 
 
 def owners(spans: Array) -> Array:
@@ -54,13 +35,14 @@ def turns(frame_labels: Array) -> Array:
     return rows[rows[:, 2] >= 0]
 
 
-def groups(weights: Array, labels: Array, size: float) -> list[Array]:
-    """The indices of each run of equal labels, cut evenly into groups whose weights come to about `size`."""
-    edges = np.flatnonzero(np.diff(labels, prepend=-2, append=-2)).tolist()
-    return [
-        group
-        for first, last in itertools.pairwise(edges)
-        for group in np.array_split(
-            np.arange(first, last), np.clip(round(weights[first:last].sum() / size), 1, last - first)
-        )
-    ]
+def joined(spans: Array, longest_gap: float) -> Array:
+    """Sorted, disjoint spans, from any spans and the gaps between them that are no longer than this."""
+    starts, ends = np.sort(spans[:, 0]), np.sort(spans[:, 1])
+    is_break = starts[1:] - ends[:-1] > longest_gap
+    return np.column_stack([starts[np.append(True, is_break)], ends[np.append(is_break, True)]])
+
+
+def frames_in(spans: Array) -> Array:
+    """Each span's frames in turn."""
+    lengths = spans[:, 1] - spans[:, 0]
+    return np.arange(lengths.sum()) + np.repeat(spans[:, 1] - np.cumsum(lengths), lengths)

@@ -66,7 +66,8 @@ def forget(registry: Registry, name: str) -> Registry:
     def without_them(origin: dict[str, Any]) -> dict[str, Any]:
         """An id of the input that is also a stored one must not come to stand for the forgotten audio."""
         renames = origin.get("ids", {}).items()
-        return origin | {"ids": {a: b if b in left else f"{a} forgotten" for a, b in renames if {a, b} & left}}
+        ids = {a: b if b in left else f"{a} forgotten" for a, b in renames if {a, b} & left}
+        return origin | {"ids": ids, "counted": [name for name in origin.get("counted", ()) if name in left]}
 
     rest = replace(
         registry,

@@ -6,7 +6,7 @@ from uoclust.core.arrays import Array, ArrayDict, first_seen_order
 from uoclust.encoders.streams import Stream, split_streams
 from uoclust.engine.odds import DIRECTION, SNR
 from uoclust.engine.table import UTTERANCES
-from uoclust.evidence.embedding.calibration import shipped
+from uoclust.evidence.embedding.calibration import shipped, shipped_for_voices
 from uoclust.evidence.embedding.scale import directions_of
 from uoclust.evidence.embedding.scoring import ScoringModel, fit_scoring
 
@@ -47,7 +47,7 @@ def migrated(arrays: ArrayDict) -> ArrayDict:
         raise IndexError("a label has no speaker")
     streams = _with_lengths_unknown(arrays["points"], width)
     rows, width = np.hstack([stream.rows for stream in streams]), width and streams[0].rows.shape[1]
-    numbers = shipped().for_voices() if arrays["space.layout"][1] else shipped()
+    numbers = shipped_for_voices().calibration if arrays["space.layout"][1] else shipped()
     if len(sample) == len(labels):
         scoring, table = fit_scoring(rows, width, numbers, labels)
     else:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from uoclust.archive.linking import apart_within, voices_apart
 from uoclust.archive.model import Batch, Registry
 from uoclust.archive.naming import fill_names, match_labels, next_number
 from uoclust.core.arrays import Array, ArrayDict, blocks, by_utterance, evenly_spaced, first_seen_order
@@ -12,6 +13,8 @@ from uoclust.core.options import AutoOptions
 from uoclust.encoders.encoding import Embeddings
 from uoclust.encoders.streams import Stream
 from uoclust.engine.assignment import BATCH, GrowingTable, in_first_seen_order
+from uoclust.engine.cannot_link import CannotLink
+from uoclust.engine.gibbs import NEW
 from uoclust.engine.odds import ALONE, SpeakerTable
 from uoclust.engine.results import Clustering
 from uoclust.engine.table import ANCHORS
@@ -32,9 +35,9 @@ def _check_width(registry: Registry, embeddings: Embeddings) -> None:
         )
 
 
-def identify(registry: Registry, embeddings: Embeddings) -> tuple[Array, Array]:
-    """Each embedding's known speaker or NEW, and the confidence in that."""
-    _check_width(registry, embeddings)
+def identify(registry: Registry, batch: Batch) -> tuple[Array, Array]:
+    """Each item's known speaker or NEW, and the confidence in that."""
+    _check_width(registry, embeddings := batch.embeddings)
     scoring, table, rows = registry.scoring, registry.table, embeddings.rows
     if len(registry.sample) == len(registry.labels) and len(rows):
         some = evenly_spaced(rows, inference.DENSE)
@@ -49,11 +52,15 @@ def identify(registry: Registry, embeddings: Embeddings) -> tuple[Array, Array]:
         choices.odds[:, ALONE] = scoring.calibration.naming_margin  # naming a stranger is the worse mistake
         labels.append(choices.best)
         leads.append(choices.lead(choices.odds.argmax(axis=1)))
-    return np.concatenate(labels), chance_of_lead(scoring.calibration, np.concatenate(leads))
+    answers, odds = np.concatenate(labels), np.concatenate(leads)
+    if registry.diarized:
+        leaving = apart_within(batch).leavers(speakers.model, lambda at: scoring.items(rows[at]), table, answers)
+        answers[leaving], odds[leaving] = NEW, 0
+    return answers, chance_of_lead(scoring.calibration, odds)
 
 
 def _afresh(
-    registry: Registry, embeddings: Embeddings, options: AutoOptions, runner: Runner
+    registry: Registry, embeddings: Embeddings, options: AutoOptions, runner: Runner, apart: CannotLink | None
 ) -> tuple[Clustering, Array]:
     """While the model still holds every embedding, all are clustered again, and the scale is inferred again."""
     rows, known = np.concatenate([registry.embeddings, embeddings.rows]), None
@@ -61,26 +68,32 @@ def _afresh(
         known = np.full(len(rows), -1)
         known[np.flatnonzero(registry.pinned)] = first_seen_order(registry.labels[registry.pinned])
     result = inference.cluster_embeddings(
-        embeddings._replace(rows=rows), options, runner, known, registry.scoring.calibration
+        embeddings._replace(rows=rows), options, runner, known, registry.scoring.calibration, apart
     )
     return result, rows[result.fit.sample]
 
 
 def _onto_table(
-    registry: Registry, embeddings: Embeddings, options: AutoOptions, runner: Runner
+    registry: Registry, embeddings: Embeddings, options: AutoOptions, runner: Runner, apart: CannotLink | None
 ) -> tuple[Clustering, Array]:
-    """Old utterances move only when their speakers merge, and the scale stays."""
+    """Old utterances move only when their speakers merge, and the scale stays. Stored voices' speakers never merge."""
     rows, stored, batches = embeddings.rows, len(registry.labels), blocks(len(embeddings.rows), BATCH)
 
     def grown(scoring: ScoringModel) -> tuple[Array, Array]:
         start = registry.table.copy()
         start[:, ANCHORS] = np.bincount(registry.labels[registry.pinned], minlength=len(start)) > 0
+        start[:, ANCHORS] = 1 if apart else start[:, ANCHORS]
         growing = GrowingTable(scoring.plda, start)
         for block in batches:
             growing.add(scoring.items(rows[block]))
             runner.tick(block.stop, len(rows))
         old, new = np.split(growing.labels, [len(start)])
-        return in_first_seen_order(growing.table, np.concatenate([old[registry.labels], new]))
+        table = growing.table
+        if apart:
+            table, new = apart.at(slice(stored, None)).parted(
+                scoring.plda, lambda at: scoring.items(rows[at]), table, new
+            )
+        return in_first_seen_order(table, np.concatenate([old[registry.labels], new]))
 
     def compute(_: int) -> ArrayDict:
         table, labels = grown(registry.scoring)
@@ -101,17 +114,21 @@ def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runne
     _check_width(registry, batch.embeddings)
     items = len(registry.labels)
     grow = _afresh if len(registry.sample) == items and len(batch.embeddings.rows) else _onto_table
-    result, embeddings = grow(registry, batch.embeddings, options, runner)
+    roster, origins = registry.roster + batch.roster, [*registry.origins, batch.origin]
+    item_of = np.concatenate([registry.item_of, np.where(batch.item_of < 0, -1, items + batch.item_of)])
+    origin_of = np.concatenate([registry.origin_of, np.full(len(batch.item_of), len(registry.origins), np.int32)])
+    apart = voices_apart(roster.recordings, item_of, origin_of, origins) if registry.diarized else None
+    result, embeddings = grow(registry, batch.embeddings, options, runner, apart)
     inherited = match_labels(registry.labels, result.labels[:items], registry.pinned)
     given = {new: registry.names[old] for new, old in inherited.items()}
     names = fill_names(len(result.fit.table), given, registry.names, registry.next_number)
     assert result.confidence is not None
     extended = replace(
         registry,
-        roster=registry.roster + batch.roster,
-        item_of=np.concatenate([registry.item_of, np.where(batch.item_of < 0, -1, items + batch.item_of)]),
-        origin_of=np.concatenate([registry.origin_of, np.full(len(batch.item_of), len(registry.origins), np.int32)]),
-        origins=[*registry.origins, batch.origin],
+        roster=roster,
+        item_of=item_of,
+        origin_of=origin_of,
+        origins=origins,
         labels=result.labels,
         confidence=result.confidence,
         pinned=np.concatenate([registry.pinned, np.zeros(len(batch.embeddings.rows), bool)]),

@@ -121,7 +121,7 @@ class Registry:
         path = directory / "model.npz"
         if not path.exists():
             raise InputError(
-                f"{directory} has no model.npz; give the OUT of cluster's default method, or of diarize --link, "
+                f"{directory} has no model.npz; give the OUT of cluster's default method, or of diarize, "
                 "that found some speech"
             )
         arrays = stored.load(path, _KIND, FORMAT)

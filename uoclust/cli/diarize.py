@@ -1,16 +1,18 @@
 """Say who spoke when in long recordings. OUT gets rttm, and the turns as segments and utt2spk.
 
-Speech is found by its level, unless INPUT has a segments file. Overlapping speech gets one label.
+Turns may overlap. If INPUT has a segments file, that is the speech.
 """
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
 
 from uoclust.cli import inputs
 from uoclust.cli.values import positive
-from uoclust.core.options import AutoOptions, flag
+from uoclust.core.options import DiarizeOptions, flag
 from uoclust.pipelines.diarize import diarize
 
+_HELP = {each.name: each.metadata["help"] for each in fields(DiarizeOptions)}
 _COUNTS = {"num_speakers": "exactly", "min_speakers": "at least", "max_speakers": "at most"}
 
 
@@ -22,17 +24,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--reco2num-spk", type=Path, metavar="FILE", help="lines of RECORDING and its number of speakers"
     )
-    parser.add_argument(
-        "--link", action="store_true", help="name speakers across recordings, and store a model for update"
-    )
-    parser.add_argument("--onnx", type=Path, help="use the vectors of a network: campplus, or an ONNX file")
-    parser.add_argument("--background", type=Path, help="a model from egs/background, in place of the one shipped")
-    parser.add_argument("--seed", type=int, default=AutoOptions.seed, help="(default: %(default)s)")
+    parser.add_argument("--link", action="store_true", help="name speakers across recordings")
+    parser.add_argument("--exclusive", action="store_true", help="give one speaker at a time, as for transcripts")
+    parser.add_argument("--activity", type=Path, help=_HELP["activity"])
+    parser.add_argument("--onnx", type=Path, help="add a large speaker network: campplus, or an ONNX file")
+    parser.add_argument("--background", type=Path, help=f"for linking, {_HELP['background']}")
+    parser.add_argument("--seed", type=int, default=DiarizeOptions.seed, help="(default: %(default)s)")
     inputs.add_rttm_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = AutoOptions(**{name: getattr(arguments, name) for name in (*_COUNTS, "onnx", "background", "seed")})
+    options = DiarizeOptions(**{name: getattr(arguments, name) for name in _HELP})
     with inputs.doing_share():
         result = diarize(
             inputs.input_of(arguments),

@@ -2,11 +2,11 @@
 
 import argparse
 
-from uoclust.encoders.hub import NETWORKS, path_of
+from uoclust.io.hub import NETWORKS, path_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help=f"what --onnx would be given: {' or '.join(NETWORKS)}")
+    parser.add_argument("name", metavar="NAME", help=" or ".join(NETWORKS))
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--identify", action="store_true", help="add nothing: give each utterance a known speaker or 'new'"
     )
     parser.add_argument("--onnx", type=Path, help="the network that OLD_OUT was made with, if it was given one")
+    parser.add_argument("--activity", type=Path, help="as for diarize (default: as OLD_OUT was made)")
     parser.add_argument("--seed", type=int, default=AutoOptions.seed, help="(default: %(default)s)")
     inputs.add_rttm_argument(parser)
     parser.set_defaults(channel=None)
@@ -28,6 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
             inputs.input_of(arguments),
             arguments.out,
             onnx=arguments.onnx,
+            activity=arguments.activity,
             seed=arguments.seed,
             rttm_channel=arguments.rttm_channel,
             execution=inputs.execution_of(arguments),

@@ -39,3 +39,10 @@ def sum_by_label(rows: Array, labels: Array, count: int | None = None) -> Array:
 def members_by_label(labels: Array) -> list[Array]:
     """For each label from 0, its positions in order."""
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+
+
+def rank_by_label(values: Array, labels: Array) -> Array:
+    """Each value's place among its label's, from 0 for the least. Ties go by position."""
+    order, sizes, ranks = np.lexsort((values, labels)), np.bincount(labels), np.empty(len(labels), np.int64)
+    ranks[order] = np.arange(len(labels)) - (np.cumsum(sizes) - sizes)[labels[order]]
+    return ranks

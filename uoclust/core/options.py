@@ -96,6 +96,19 @@ class AutoOptions(Options):
 
 
 @dataclass(kw_only=True, eq=False)
+class DiarizeOptions(AutoOptions):
+    """The bounds are on each recording's speakers."""
+
+    activity: Path | str | None = option(
+        None,
+        "what finds the speech: 'segmentation' (pyannote's network, fetched once), its ONNX file, or the shipped "
+        "'detector', which finds no overlap (default: the first, or else the last)",
+        Path,
+    )
+    exclusive: bool = option(False, "give one speaker at a time, as for transcripts")
+
+
+@dataclass(kw_only=True, eq=False)
 class SamplerOptions(Options):
     anneal: float = option(1.0, "first temperature, falling to 1 over half the sweeps", least=1)
     keep_samples: int = option(0, "", least=0)

@@ -11,9 +11,8 @@ from uoclust.data.speech import CorpusSpeech, Speech
 from uoclust.encoders import SpeakerNetwork, open_network
 from uoclust.encoders import background as backgrounds
 from uoclust.encoders.background import Background
-from uoclust.encoders.detector import SpeechTime
 from uoclust.encoders.network import SHIPPED, Network
-from uoclust.encoders.streams import Encoder, GivenVectors, read_streams
+from uoclust.encoders.streams import Encoder, GivenVectors, SpeechTime, read_streams
 from uoclust.encoders.supervector import Supervector, adapt_background, learn_background
 from uoclust.io.hashing import digest_of
 
@@ -58,12 +57,9 @@ def choose_encoding(
         raise InputError("--onnx makes vectors from audio, so it needs audio and cannot go with --vectors")
     if options.background and not speech.has_audio:
         raise InputError("--background is a model of audio, and this input has none")
-    if by_recording:
-        has_supervector, has_network = not (speech.has_vectors or options.onnx), bool(options.onnx)
-    else:
-        has_supervector = bool(earlier.source == "audio" if earlier else options.background)
-        has_network = bool(options.onnx) or not (speech.has_vectors or (earlier and not earlier.vectors))
-    of_audio = speech.has_audio and has_supervector
+    has_supervector = bool(earlier.source == "audio" if earlier else options.background)
+    has_network = bool(options.onnx) or not (speech.has_vectors or (earlier and not earlier.vectors))
+    of_audio = speech.has_audio and has_supervector and not (by_recording and speech.has_vectors)
     network = open_network(options.onnx) if speech.has_audio and has_network else None
     vectors = network.identity if network else "given" * speech.has_vectors
     # Features add nothing to the vectors that were computed from them.

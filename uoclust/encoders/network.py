@@ -8,10 +8,10 @@ import numpy as np
 
 from uoclust.core.arrays import Array, blocks, unit
 from uoclust.data.speech import Clip
-from uoclust.encoders.detector import find_speech
-from uoclust.encoders.session import Session
 from uoclust.encoders.streams import VectorEncoder
+from uoclust.features.detector import find_speech
 from uoclust.features.mel import FRAME_RATE, levelled, mel_energies, sound_of
+from uoclust.io.session import Session
 
 SHIPPED = Path(__file__).with_name("speaker.onnx")
 DIMENSIONS = 192
@@ -39,30 +39,26 @@ class Network(VectorEncoder):
         heard = self.hear(sound_of(*clip.audio()))
         return np.concatenate([heard.embeddings[0], heard.reliability, heard.seconds], dtype=np.float32)
 
-    def stretches(self, samples: Array, times: Array) -> Array:
-        return self.hear(samples, times, is_all_speech=True).embeddings
-
-    def hear(self, samples: Array, times: Array | None = None, is_all_speech: bool = False) -> Heard:
+    def hear(self, samples: Array, times: Array | None = None) -> Heard:
         """One pass over 16 kHz samples. `times` has stretches' starts and ends; the default is all.
 
         Only frames of speech reach the speaker network, so no pause can move an embedding. If there are none, all do.
         """
         energies = mel_energies(samples)
-        speech = np.ones(len(energies), bool) if is_all_speech else find_speech(energies)
+        speech = find_speech(energies)
         frames = np.flatnonzero(speech) if speech.any() else np.arange(len(speech))
         # Each stretch as a range of the frames that are kept.
         ranges = np.array([[0, len(frames)]]) if times is None else np.searchsorted(frames + 0.5, times * FRAME_RATE)
-        sums, counts = self._pooled(levelled(energies[frames]), ranges), np.diff(ranges)[:, 0] * speech.any()
-        reliability = sums[:, -1] * STRIDE / counts.clip(1) * (counts > 0)
-        return Heard(unit(sums[:, :-1]), reliability, counts / FRAME_RATE, speech)
+        (embeddings, reliability), counts = self.embed(energies[frames], ranges), np.diff(ranges)[:, 0] * speech.any()
+        return Heard(embeddings, reliability * (counts > 0), counts / FRAME_RATE, speech)
 
-    def _pooled(self, energies: Array, ranges: Array) -> Array:
-        """Each range's embeddings and reliabilities, summed over even blocks by how much of the range is in each."""
-        sums = np.zeros((len(ranges), DIMENSIONS + 1), np.float32)
+    def embed(self, energies: Array, ranges: Array) -> tuple[Array, Array]:
+        """The embedding and reliability of each range of frames: means over even blocks, by its share in each."""
+        sums, energies = np.zeros((len(ranges), DIMENSIONS + 1), np.float32), levelled(energies)
         for block in blocks(len(energies), math.ceil(len(energies) / math.ceil(len(energies) / _BLOCK))):
             if len(inside := np.flatnonzero((ranges[:, 0] < block.stop) & (ranges[:, 1] > block.start))):
                 edges = np.append(np.arange(block.start, block.stop, STRIDE), block.stop)
                 shares = np.diff(edges.clip(ranges[inside, :1], ranges[inside, 1:])).astype(np.float32) / STRIDE
                 embeddings, reliability = (values[0] for values in self._session(energies[block], shares))
                 sums[inside] += shares.sum(axis=1, keepdims=True) * np.column_stack([unit(embeddings), reliability])
-        return sums
+        return unit(sums[:, :-1]), sums[:, -1] * STRIDE / np.diff(ranges)[:, 0].clip(1)

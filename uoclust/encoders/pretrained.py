@@ -5,13 +5,14 @@ import numpy as np
 from uoclust.core.arrays import Array, unit
 from uoclust.core.errors import InputError
 from uoclust.data.speech import Clip, checked
-from uoclust.encoders.session import Session
 from uoclust.encoders.streams import VectorEncoder
 from uoclust.features.config import FbankConfig
 from uoclust.features.kaldi import KaldiFeatures
 from uoclust.features.mel import RATE
 from uoclust.io.audio import resample
+from uoclust.io.session import Session
 
+EXCERPT_SECONDS = 4  # the most that is worth paying for, of one utterance or turn
 _BINS = 80
 _FEWEST_FRAMES, _MOST_FRAMES = 50, 3000
 # The window that each toolkit trains with, by the name in sherpa-onnx's metadata. WeSpeaker's own files have none.
@@ -39,12 +40,6 @@ class Pretrained(VectorEncoder):
 
     def statistics_of(self, samples: Array, rate: float) -> Array:
         return np.append(self._embed(self._fbank(samples, rate)), np.array([np.nan, len(samples) / rate], np.float32))
-
-    def stretches(self, samples: Array, times: Array) -> Array:
-        """A vector for each start and end, in seconds, of 16 kHz samples."""
-        frames = self._fbank(np.pad(samples, (0, RATE // 40)), RATE)  # so that a frame starts at every time
-        spans = np.round(times / self._front_end.frame_shift).astype(int)
-        return np.array([self._embed(frames[min(first, len(frames) - 1) : last]) for first, last in spans])
 
     def _fbank(self, samples: Array, rate: float) -> Array:
         frames = self._front_end(resample(samples, rate, self._front_end.rate) * self._scale)

@@ -8,6 +8,8 @@ import numpy as np
 from uoclust.core.arrays import Array, unit
 from uoclust.core.errors import InputError
 from uoclust.data.speech import Clip, Speech
+from uoclust.features.detector import find_speech
+from uoclust.features.mel import FRAME_RATE, mel_energies, sound_of
 
 MAX_DIMENSIONS = 4096
 _LARGEST_HALF = np.finfo(np.float16).max
@@ -79,6 +81,18 @@ class GivenVectors(VectorEncoder):
 
     def statistics(self, clip: Clip) -> Array:
         return np.concatenate([clip.vector(), self._UNKNOWN])
+
+
+class SpeechTime:
+    """An encoder of nothing but the seconds of speech, to go beside those that cannot tell."""
+
+    stream = identity = "speech"
+
+    def statistics(self, clip: Clip) -> Array:
+        return np.array([np.nan, find_speech(mel_energies(sound_of(*clip.audio()))).sum() / FRAME_RATE])
+
+    def finish(self, statistics: Array) -> Array:
+        return statistics.astype(np.float16)
 
 
 def read_streams(

@@ -8,17 +8,17 @@ import numpy as np
 
 from uoclust.core.arrays import Array, first_seen_order, unit
 from uoclust.core.grouping import members_by_label, sum_by_label
-from uoclust.engine.odds import DIRECTION, RIVAL, SpeakerTable, log_odds
+from uoclust.engine.odds import DIRECTION, NO_COSTS, RIVAL, SpeakerTable, costs_between_labels, costs_by_label, log_odds
 from uoclust.engine.table import ANCHORS
 
 _POWER_ITERATIONS = 8
 
 
-def merge_down_to(model: Any, table: Array, most: float) -> Array:
+def merge_down_to(model: Any, table: Array, most: float, apart: Array = NO_COSTS) -> Array:
     """Where each row goes. A round makes at most half of the merges still needed, so later ones see the earlier."""
     rows = np.arange(len(table))
     while len(table) > most:
-        slots, odds = SpeakerTable(model, table).neighbours()
+        slots, odds = SpeakerTable(model, table).neighbours(costs=apart)
         into, merged = np.arange(len(table)), set[int]()
         for row in np.argsort(-odds[:, RIVAL], kind="stable")[: max(1, (len(table) - int(most)) // 2)].tolist():
             if odds[row, RIVAL] > -np.inf and merged.isdisjoint(pair := (row, int(slots[row, RIVAL]))):
@@ -27,6 +27,7 @@ def merge_down_to(model: Any, table: Array, most: float) -> Array:
         assert merged, "more known speakers than the bound allows"
         into = first_seen_order(into)
         table, rows = sum_by_label(table, into), into[rows]
+        apart = costs_between_labels(apart, into)
     return rows
 
 
@@ -67,13 +68,17 @@ def split_up_to(model: Any, items_at: Callable[[Array], Array], labels: Array, f
     return labels
 
 
-def enforce_count_bounds(model: Any, items: Array, labels: Array, bounds: tuple[int, float]) -> Array:
+def enforce_count_bounds(
+    model: Any, items: Array, labels: Array, bounds: tuple[int, float], apart: Array = NO_COSTS
+) -> Array:
     """Labels within the bounds. If they had to change, items then choose again among the clusters."""
     if bounds[0] <= labels.max() + 1 <= bounds[1]:
         return labels
     labels = split_up_to(model, items.__getitem__, labels, bounds[0])
-    labels = merge_down_to(model, sum_by_label(items, labels), bounds[1])[labels]
-    choices = SpeakerTable(model, sum_by_label(items, labels)).choices(items, labels)
+    labels = merge_down_to(model, sum_by_label(items, labels), bounds[1], costs_between_labels(apart, labels))[labels]
+    choices = SpeakerTable(model, sum_by_label(items, labels)).choices(
+        items, labels, costs=costs_by_label(apart, labels)
+    )
     moves = (choices.odds[:, RIVAL] > choices.odds[np.arange(len(items)), choices.present]) & (items[:, ANCHORS] == 0)
     moves &= np.bincount(labels, ~moves)[labels] > 0  # no cluster may empty
     return first_seen_order(np.where(moves, choices.slots[:, RIVAL], labels))

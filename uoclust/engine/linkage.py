@@ -9,7 +9,7 @@ from uoclust.core.arrays import Array, first_seen_order
 from uoclust.core.compiled import inner, kernel_for
 from uoclust.core.grouping import sum_by_label
 from uoclust.engine.gibbs import NEW
-from uoclust.engine.odds import DIRECTION, SNR, SpeakerTable, pair_odds, reliability
+from uoclust.engine.odds import DIRECTION, NO_COSTS, SNR, SpeakerTable, costs_by_label, pair_odds, reliability
 from uoclust.engine.table import ANCHORS, UTTERANCES
 
 _NEVER = np.float32(-1e30)
@@ -18,6 +18,7 @@ _NEVER = np.float32(-1e30)
 class _Forest(NamedTuple):
     heads: Array  # each root's columns before its direction
     products: Array  # of the roots' directions
+    apart: Array  # the cost of joining each two roots; it may be empty
     parents: Array
     chain: Array
     is_final: Array
@@ -50,6 +51,8 @@ def _likeliest(forest: _Forest, model: Any, root: int) -> int:
         cosine = row[other] * scale * inverse[other]
         fewer, both = min(size, sizes[other]), log_size + log_sizes[other]
         odds[other] = pair_odds(model, cosine, own * reliabilities[other], fewer, both) + is_known * barred[other]
+    for other in range(len(forest.apart)):
+        odds[other] -= forest.apart[root, other]
     odds[root], best, highest = _NEVER, NEW, np.float32(0)
     for other in range(len(odds)):
         if odds[other] > highest:
@@ -66,6 +69,9 @@ def _merge(forest: _Forest, model: Any, gone: int, kept: int) -> None:
     for other in range(len(row)):
         if forest.parents[other] == other:
             products[other, kept] = row[other]
+    for other in range(len(forest.apart)):
+        forest.apart[kept, other] += forest.apart[gone, other]
+        forest.apart[other, kept] = forest.apart[kept, other]
     for column in range(DIRECTION):
         forest.heads[kept, column] += forest.heads[gone, column]
     row[kept], forest.parents[gone], forest.is_final[kept] = square, kept, False
@@ -97,20 +103,25 @@ def _nearest_neighbour_chain(forest: _Forest, model: Any) -> None:
                     length = position + 1
 
 
-def agglomerate(model: Any, rows: Array) -> Array:
-    """Labels, from merging rows that are each other's likeliest while they are likelier one speaker than two."""
+def agglomerate(model: Any, rows: Array, apart: Array = NO_COSTS) -> Array:
+    """Labels, from merging rows that are each other's likeliest while they are likelier one speaker than two.
+
+    `apart` is rows x rows, in float32: the nats that a cannot-link between two takes off their odds.
+    """
     count, directions = len(rows), rows[:, DIRECTION:].astype(np.float32)
     parents, heads = np.arange(count), rows[:, :DIRECTION].copy()
     scratch = np.zeros(count, np.int64), np.zeros(count, np.bool_), *np.zeros((6, count), np.float32)
-    kernel_for(_nearest_neighbour_chain, model)(_Forest(heads, directions @ directions.T, parents, *scratch), model)
+    forest = _Forest(heads, directions @ directions.T, apart.copy(), parents, *scratch)
+    kernel_for(_nearest_neighbour_chain, model)(forest, model)
     while (parents != (grandparents := parents[parents])).any():
         parents = grandparents
     return first_seen_order(parents)
 
 
-def search(model: Any, items: Array) -> Array:
+def search(model: Any, items: Array, apart: Array = NO_COSTS) -> Array:
     """Agglomerate; then every item but a known speaker takes its likeliest option, given all the others."""
-    labels = agglomerate(model, items)
-    best = SpeakerTable(model, sum_by_label(items, labels)).choices(items, labels).best
+    labels = agglomerate(model, items, apart)
+    speakers = SpeakerTable(model, sum_by_label(items, labels))
+    best = speakers.choices(items, labels, costs=costs_by_label(apart, labels)).best
     best = np.where(best == NEW, len(items) + np.arange(len(items)), best)
     return first_seen_order(np.where(items[:, ANCHORS] > 0, labels, best))

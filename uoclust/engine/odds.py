@@ -10,6 +10,7 @@ import numpy as np
 
 from uoclust.core.arrays import Array, blocks, unit
 from uoclust.core.compiled import kernel_for
+from uoclust.core.grouping import sum_by_label
 from uoclust.engine.gibbs import NEW
 from uoclust.engine.table import ANCHORS, MODEL_COLUMNS, UTTERANCES
 
@@ -17,6 +18,7 @@ from uoclust.engine.table import ANCHORS, MODEL_COLUMNS, UTTERANCES
 SNR, DIRECTION = MODEL_COLUMNS, MODEL_COLUMNS + 1
 ALONE, HOME, RIVAL, NEXT_RIVAL = range(4)  # the columns of `Choices`
 Real = float | np.float32
+NO_COSTS = np.zeros((0, 0), np.float32)
 _WORTH_SCORING = 0.6  # of an item's highest cosine; rows further off could not change its choice
 
 
@@ -53,7 +55,9 @@ def log_odds(model: Any, first: Array, second: Array) -> Array:
     return out
 
 
-def _best_two(model: Any, items: Array, table: Array, cosines: Array, least: Array, slots: Array, odds: Array) -> None:
+def _best_two(
+    model: Any, items: Array, table: Array, cosines: Array, least: Array, costs: Array, slots: Array, odds: Array
+) -> None:
     for item in range(len(items)):
         own, row, bar = reliability(model, items[item, UTTERANCES], items[item, SNR]), cosines[item], least[item]
         for slot in range(len(row)):
@@ -62,11 +66,21 @@ def _best_two(model: Any, items: Array, table: Array, cosines: Array, least: Arr
                 fewer = np.float32(min(size, items[item, UTTERANCES]))
                 sizes = np.float32(math.log(size * items[item, UTTERANCES]))
                 value = pair_odds(model, row[slot], own * reliability(model, size, table[slot, SNR]), fewer, sizes)
+                value -= costs[item, slot] if len(costs) else 0
                 if value > odds[item, NEXT_RIVAL]:
                     slots[item, NEXT_RIVAL], odds[item, NEXT_RIVAL] = slot, value
                 if value > odds[item, RIVAL]:
                     slots[item, NEXT_RIVAL], odds[item, NEXT_RIVAL] = slots[item, RIVAL], odds[item, RIVAL]
                     slots[item, RIVAL], odds[item, RIVAL] = slot, value
+
+
+def costs_by_label(costs: Array, labels: Array) -> Array:
+    """Cannot-link costs add up: this sums their columns by label."""
+    return np.array(sum_by_label(costs.T, labels).T, np.float32, order="C") if len(costs) else costs
+
+
+def costs_between_labels(apart: Array, labels: Array) -> Array:
+    return costs_by_label(costs_by_label(apart, labels).T, labels)
 
 
 class Choices(NamedTuple):
@@ -100,8 +114,13 @@ class SpeakerTable:
         self._heads = np.ascontiguousarray(rows[:, :DIRECTION])
         self._directions = unit(rows[:, DIRECTION:].astype(np.float32))
 
-    def choices(self, items: Array, homes: Array | None = None, only_earlier: bool = False) -> Choices:
-        """`homes` are the rows that already hold the items, if any do. Rivals may be limited to earlier rows."""
+    def choices(
+        self, items: Array, homes: Array | None = None, only_earlier: bool = False, costs: Array = NO_COSTS
+    ) -> Choices:
+        """`homes` are the rows that already hold the items, if any do. Rivals may be limited to earlier rows.
+
+        `costs` is items x rows: the nats that cannot-links take off the odds.
+        """
         slots, odds = np.full((len(items), 4), NEW), np.full((len(items), 4), -np.inf)
         odds[:, ALONE] = 0
         for block in blocks(len(items) if len(self.rows) else 0, 256):
@@ -114,12 +133,24 @@ class SpeakerTable:
                 if only_earlier:
                     cosines[homes[block, None] < np.arange(len(self.rows))] = -np.inf
                 odds[block, HOME] = log_odds(self.model, some, self.rows[homes[block]] - some)
+                odds[block, HOME] -= costs[block][np.arange(len(some)), homes[block]] if len(costs) else 0
                 slots[block, HOME] = np.where(odds[block, HOME] > -np.inf, homes[block], NEW)
             highest = cosines.max(axis=1).clip(-2)
             least = np.minimum(highest, _WORTH_SCORING * highest)
-            kernel_for(_best_two, self.model)(self.model, heads, self._heads, cosines, least, slots[block], odds[block])
+            best_two = kernel_for(_best_two, self.model)
+            best_two(self.model, heads, self._heads, cosines, least, costs[block], slots[block], odds[block])
         return Choices(slots, odds)
 
-    def neighbours(self, only_earlier: bool = False) -> Choices:
+    def against_all(self, items: Array) -> Array:
+        """Items x rows: every pair's log odds."""
+        cosines, heads = unit(items[:, DIRECTION:].astype(np.float32)) @ self._directions.T, items[:, :DIRECTION]
+        pairs, out = (
+            (heads.repeat(len(self.rows), axis=0), np.tile(self._heads, (len(items), 1))),
+            np.empty(cosines.size),
+        )
+        kernel_for(_paired, self.model)(self.model, *pairs, cosines.ravel().astype(np.float64), out)
+        return out.reshape(cosines.shape)
+
+    def neighbours(self, only_earlier: bool = False, costs: Array = NO_COSTS) -> Choices:
         """Each row's likeliest others."""
-        return self.choices(self.rows, np.arange(len(self.rows)), only_earlier)
+        return self.choices(self.rows, np.arange(len(self.rows)), only_earlier, costs)

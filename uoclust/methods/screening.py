@@ -14,14 +14,13 @@ from scipy import ndimage
 from uoclust.core.arrays import Array, ArrayDict, blocks, first_seen_order, unit
 from uoclust.core.grouping import members_by_label, sum_by_label
 from uoclust.data.speech import Clip, Speech
-from uoclust.encoders.detector import find_speech
-from uoclust.encoders.pretrained import Pretrained
+from uoclust.encoders.pretrained import EXCERPT_SECONDS, Pretrained
 from uoclust.encoders.streams import Stream, VectorEncoder, read_streams
+from uoclust.features.detector import find_speech
 from uoclust.features.mel import FRAME_RATE, RATE, SHIFT, mel_energies, sound_of
 from uoclust.runtime.runner import Runner
 
 # These set what is spent. Spending more only brings the result nearer to that of hearing everything.
-EXCERPT_SECONDS = 4
 ROUNDS = 3
 FEWEST_HEARD = 4  # of a speaker, before any go to them unheard
 UNLIKE = 0.05  # this share of a speaker's utterances is too unlike the others to be sure of

@@ -1,5 +1,6 @@
 """Who spoke when in long recordings, and linking their speakers."""
 
+import os
 import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -7,19 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from uoclust.archive import marks
+from uoclust.archive import linking, marks
 from uoclust.archive.model import Batch, Registry
 from uoclust.archive.naming import fill_names
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError, some, warn
-from uoclust.core.options import AutoOptions
+from uoclust.core.options import DiarizeOptions
 from uoclust.data.corpus import Corpus
 from uoclust.data.roster import Roster
 from uoclust.data.speech import CorpusSpeech
 from uoclust.diarization.recordings import NO_SPEECH_FOUND, Diarization, diarize_recordings
 from uoclust.evidence.embedding.advice import warn_of_doubt
-from uoclust.evidence.embedding.calibration import shipped
-from uoclust.evidence.embedding.inference import cluster_embeddings
 from uoclust.io.destination import RESULT, Destination
 from uoclust.io.summary import write_summary
 from uoclust.io.tables import read_table
@@ -35,6 +34,15 @@ class DiarizeResult:
     turns: Roster
     labels: Array  # by turn
     names: list[str]  # by label
+
+
+def stored_options(options: DiarizeOptions) -> dict[str, Any]:
+    """What an update repeats, for the stored model's origins."""
+    activity = (
+        os.path.abspath(options.activity) if options.activity and os.path.isfile(options.activity) else options.activity
+    )
+    bounds = {name: getattr(options, name) for name in _BOUNDS}
+    return {"bounds": bounds, "diarization": {"activity": activity, "exclusive": options.exclusive}}
 
 
 def batch_of(found: Diarization, origin: dict[str, Any]) -> Batch:
@@ -62,39 +70,43 @@ def _read_counts(path: Path | None, corpus: Corpus) -> dict[str, int]:
 def diarize(
     data: Input,
     out: Path,
-    options: AutoOptions | None = None,
+    options: DiarizeOptions | None = None,
     *,
     link: bool = False,
     reco2num_spk: Path | None = None,
     rttm_channel: str = "1",
     execution: Execution = IN_PROCESS,
 ) -> DiarizeResult:
-    """`uoclust diarize`. The bounds in `options` are on each recording's speakers."""
-    started, origin, options = time.perf_counter(), data.origin(), options or AutoOptions()
+    """`uoclust diarize`."""
+    started, options = time.perf_counter(), options or DiarizeOptions()
     options.validate()
     corpus = open_corpus(data, "vectors" if data.vectors else "audio", out, execution)
     destination = Destination(out, RESULT, filter(None, [*data.paths(), *options.paths(), reco2num_spk]))
     counts = _read_counts(reco2num_spk, corpus)
     runner = execution.runner(out / ".work", lambda: (corpus.fingerprint(), options, options.files(), counts))
     speech = CorpusSpeech(corpus, runner, data.skip_bad)
-    contents = marks.survey(corpus, True, runner, set()) if link else {}
-    found, linked = diarize_recordings(speech, options, counts), None
-    if link:
-        batch = batch_of(found, origin | {"bounds": {name: getattr(options, name) for name in _BOUNDS}})
-        batch = replace(batch, roster=marks.with_recordings_marks(batch.roster, contents))
-        linked = cluster_embeddings(
-            batch.embeddings, AutoOptions(seed=options.seed), runner, None, shipped().for_voices()
+    contents = marks.survey(corpus, True, runner, set())
+    found = diarize_recordings(speech, options, counts, may_download=execution.may_download)
+    origin, registry, linked = data.origin(), None, None
+    if link or len(found.voices):
+        batch = batch_of(
+            found, origin | stored_options(options) | {"counted": sorted(counts.keys() & found.roster.recordings)}
         )
-    names = fill_names(len(linked.fit.table if linked else found.embeddings.rows), {})
+        batch = replace(batch, roster=marks.with_recordings_marks(batch.roster, contents))
+        linked = linking.link(batch, options.seed, runner) if link else None
+        result = linked or linking.unlinked(batch, found.confidence)
+        names, pinned = fill_names(len(result.fit.table), {}), np.zeros(len(result.labels), bool)
+        registry = Registry.first(batch, result, names, pinned, diarized=True)
+    labels, names = (registry.labels[found.voices], registry.names) if registry else (found.voices, [])
     with destination.publishing() as scratch:
-        if linked:
-            registry = Registry.first(batch, linked, names, np.zeros(len(linked.labels), bool), diarized=True)
+        if registry:
             write_registry(scratch, registry, rttm_channel, corpus)
-            outputs.write_inference(scratch, linked)
         else:
-            outputs.write_labels(scratch, found.roster, found.voices, names, None, rttm_channel)
+            outputs.write_labels(scratch, found.roster, labels, names, None, rttm_channel)
             outputs.write_segments(scratch, found.roster)
             outputs.write_file_map(scratch, corpus, {})
+        if linked:
+            outputs.write_inference(scratch, linked)
         recordings = len(set(found.roster.recordings))
         write_summary(
             scratch,
@@ -102,6 +114,7 @@ def diarize(
             method="diarize",
             options=asdict(options) | {"link": link, "reco2num_spk": reco2num_spk},
             seed=options.seed,
+            activity=found.activity,
             counts={"recordings": recordings, "utterances": len(found.voices), "speakers": len(names)},
             seconds={"all": time.perf_counter() - started},
             skipped=skipped_summary(speech),
@@ -109,4 +122,4 @@ def diarize(
     if linked:
         warn_of_doubt(linked)
     runner.tidy()
-    return DiarizeResult(found.roster, linked.labels[found.voices] if linked else found.voices, names)
+    return DiarizeResult(found.roster, labels, names)

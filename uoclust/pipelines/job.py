@@ -59,6 +59,11 @@ class Execution:
         """Whether this is one of several processes at work on a phase."""
         return bool(self.share and self.share.phase)
 
+    @property
+    def may_download(self) -> bool:
+        """A step fetches networks before its jobs start, so that they all find the same, and none waits for the hub."""
+        return self.share is None
+
     def runner(self, directory: Path, identity: Callable[[], object], keep: bool = False) -> CheckpointRunner:
         return CheckpointRunner(directory, identity, self.threads, self.share, keep)
 

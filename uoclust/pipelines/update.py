@@ -16,7 +16,7 @@ from uoclust.archive.marks import Found
 from uoclust.archive.model import Batch, Registry
 from uoclust.core.arrays import Array, by_utterance
 from uoclust.core.errors import InputError, some, warn
-from uoclust.core.options import AutoOptions
+from uoclust.core.options import AutoOptions, DiarizeOptions
 from uoclust.data.corpus import Corpus
 from uoclust.data.speech import CorpusSpeech
 from uoclust.engine.gibbs import NEW
@@ -40,28 +40,32 @@ class UpdateResult:
 
 
 def _as_stored(data: Input, registry: Registry, adding: bool) -> tuple[Input, dict[str, Any]]:
-    """The input with the options that made the stored items, and the bounds on each recording's speakers."""
+    """The input with the options that made the stored items, and those of diarization."""
     here = [origin for origin in registry.origins if origin["path"] == os.path.abspath(data.path)]
     last = (here or registry.origins)[-1]
     channel = last.get("channel", "mix")
     if here and adding and data.channel not in (None, channel):
         raise InputError(f"{data.path} is stored with --channel {channel}; leave the option out")
     data = replace(data, channel=data.channel or channel, source=data.source or last.get("source"))
-    return data, last.get("bounds", {})
+    return data, last.get("bounds", {}) | last.get("diarization", {})
 
 
 class _Job:
     """A stored model, and an input that is read as the model's own were."""
 
     def __init__(
-        self, old: Path, data: Input, out: Path, onnx: Path | str | None, seed: int, execution: Execution, adding: bool
+        self, old: Path, data: Input, out: Path, given: dict[str, Any], execution: Execution, adding: bool
     ) -> None:
         self._started, self._old = time.perf_counter(), old
         self.registry = registry = Registry.load(old)
-        data, bounds = _as_stored(data, registry, adding)
-        self._options = options = AutoOptions(onnx=onnx, seed=seed, **bounds)
+        data, chosen = _as_stored(data, registry, adding)
+        chosen |= {name: value for name, value in given.items() if value is not None}
+        if "activity" in chosen and not registry.diarized:
+            raise InputError(f"--activity is for a result of diarize, which {old} is not; leave the option out")
+        self._options = options = (DiarizeOptions if registry.diarized else AutoOptions)(**chosen)
         options.validate()
-        self.origin, self._skip_bad = data.origin() | {"bounds": bounds}, data.skip_bad
+        self.origin, self._skip_bad, self._may_download = data.origin(), data.skip_bad, execution.may_download
+        self._facts: dict[str, object] = {}
         layout = RESULT if adding else IDENTIFICATION
         self.destination = Destination(out, layout, [old, *data.paths(), *options.paths()])
         source = registry.encoding.source or ("vectors" if data.vectors else "audio")
@@ -74,11 +78,12 @@ class _Job:
         """`new` has the marks of what is to be stored."""
         speech = CorpusSpeech(self.corpus, self.runner, self._skip_bad)
         options, encoding = self._options, self.registry.encoding
-        if self.registry.diarized:
+        if isinstance(options, DiarizeOptions):
             from uoclust.diarization.recordings import diarize_recordings
-            from uoclust.pipelines.diarize import batch_of
+            from uoclust.pipelines.diarize import batch_of, stored_options
 
-            batch = batch_of(diarize_recordings(speech, options, earlier=encoding), self.origin)
+            found = diarize_recordings(speech, options, None, encoding, self._may_download)
+            batch, self._facts["activity"] = batch_of(found, self.origin | stored_options(options)), found.activity
             return speech, replace(batch, roster=marks.with_recordings_marks(batch.roster, new)) if new else batch
         embeddings, item_of = auto.items_of(auto.summarise(speech, options, encoding), options, self.runner)
         roster = marks.marked(speech, {key: own.stamp for key, own in new.items()})
@@ -98,6 +103,7 @@ class _Job:
             counts=counts,
             seconds={"all": time.perf_counter() - self._started},
             skipped=skipped_summary(speech),
+            **self._facts,
         )
 
 
@@ -136,12 +142,13 @@ def update(
     out: Path,
     *,
     onnx: Path | str | None = None,
+    activity: Path | str | None = None,
     seed: int = AutoOptions.seed,
     rttm_channel: str = "1",
     execution: Execution = IN_PROCESS,
 ) -> UpdateResult:
     """`uoclust update`. `old` is left as it is, and `out` covers both its speech and the new."""
-    job = _Job(old, data, out, onnx, seed, execution, adding=True)
+    job = _Job(old, data, out, {"onnx": onnx, "activity": activity, "seed": seed}, execution, adding=True)
     arrivals = sort_arrivals(job.corpus, job.registry, files_of(old), job.runner)
     if arrivals.differing:
         warn(f"{some(arrivals.differing, 3)}: not as stored, but taken for the same; new speech needs new ids")
@@ -173,16 +180,17 @@ def identify(
     out: Path,
     *,
     onnx: Path | str | None = None,
+    activity: Path | str | None = None,
     seed: int = AutoOptions.seed,
     rttm_channel: str = "1",
     execution: Execution = IN_PROCESS,
 ) -> UpdateResult:
     """`uoclust update --identify`. Nothing is added: each utterance gets a stored speaker, or "new"."""
-    job = _Job(old, data, out, onnx, seed, execution, adding=False)
+    job = _Job(old, data, out, {"onnx": onnx, "activity": activity, "seed": seed}, execution, adding=False)
     registry, (speech, batch) = job.registry, job.read({})
     if "new" in registry.names:
         raise InputError("a stored speaker is called 'new', like the answer for a stranger; rename it first")
-    labels, confidence = growth.identify(registry, batch.embeddings)
+    labels, confidence = growth.identify(registry, batch)
     names, stranger = [*registry.names, "new"], len(registry.names)
     answers = by_utterance(np.where(labels == NEW, stranger, labels), batch.item_of, -1)
     new = int((answers == stranger).sum())

@@ -9,6 +9,7 @@ from scipy import optimize
 
 from egs.calibration.local import tasks, trials
 from egs.calibration.local.pools import NETWORK, Pool
+from egs.calibration.local.search import rounded, search
 from egs.calibration.local.trials import Outcome
 from uoclust.core.arrays import Array
 from uoclust.evidence.embedding.calibration import Calibration
@@ -16,7 +17,7 @@ from uoclust.metrics.clustering import score
 
 START = Path(__file__).parent.parent / "conf/start.json"  # each searched number's first value, and its log step
 _OF_DOUBT = ("lead_slope", "merge_slope", "merge_bias", "merge_snr_slope")
-_POPULATION, _TASKS = 16, 80  # in a generation
+_TASKS = 80  # in a generation
 _COSTLY = 300  # utterances kept of a pool with supervectors
 _COUNT_WEIGHT = 0.08
 _PRIOR = 0.001  # the loss of being one step from the start
@@ -30,25 +31,13 @@ def loss(task: Pool, numbers: Calibration) -> float:
 
 
 def _search(
-    start: Calibration, steps: dict[str, float], pools: list[Pool], generations: int, count: int, simulated: float
+    start: Calibration, steps: dict[str, list[float]], pools: list[Pool], generations: int, count: int, simulated: float
 ) -> Calibration:
-    """CMA-ES on the logarithms. Each generation has new tasks, and the last third of its means are averaged."""
-    import cma
+    def draw(rng: np.random.Generator) -> list[Pool]:
+        return tasks.mixture(pools, count, rng, simulated)
 
-    def numbers(point: Array) -> Calibration:
-        values = {name: getattr(start, name) * math.exp(x * steps[name]) for name, x in zip(steps, point, strict=True)}
-        return start._replace(**values)
-
-    rng, means = np.random.default_rng(0), []
-    options = {"popsize": _POPULATION, "seed": 1, "CMA_diagonal": True, "verbose": -9, "bounds": [-6, 6]}
-    strategy = cma.CMAEvolutionStrategy(np.zeros(len(steps)), 1, options)
-    for generation in range(1, generations + 1):
-        drawn, points = tasks.mixture(pools, count, rng, simulated), strategy.ask()
-        losses = [float(np.mean([loss(task, numbers(point)) for task in drawn])) for point in points]
-        strategy.tell(points, [each + _PRIOR * point @ point for each, point in zip(losses, points, strict=True)])
-        means.append(strategy.result.xfavorite)
-        print(f"generation {generation} of {generations}: loss {np.mean(losses):.4f}", flush=True)
-    return numbers(np.mean(means[len(means) * 2 // 3 :], axis=0))
+    found = search(steps, draw, lambda task, values: loss(task, start._replace(**values)), generations, _PRIOR)
+    return start._replace(**found)
 
 
 def _fit_confidence(numbers: Calibration, outcomes: list[Outcome]) -> Calibration:
@@ -67,8 +56,8 @@ def fit_labelling(pools: list[Pool], generations: int) -> Calibration:
     """The numbers that decide labels."""
     start, rng = json.loads(START.read_bytes()), np.random.default_rng(1)
     numbers = Calibration(**dict.fromkeys(Calibration._fields, 0.0) | {name: each[0] for name, each in start.items()})
-    of_supervector = {name: each[1] for name, each in start.items() if name.startswith("supervector")}
-    others = {name: each[1] for name, each in start.items() if name not in of_supervector}
+    of_supervector = {name: each for name, each in start.items() if name.startswith("supervector")}
+    others = {name: each for name, each in start.items() if name not in of_supervector}
     plain = [pool for pool in pools if not pool.width]
     numbers = _search(numbers, others, plain, generations, _TASKS, 0.06)
     if costly := [pool.at(rng.permutation(len(pool.truth))[:_COSTLY]) for pool in pools if pool.width]:
@@ -99,6 +88,6 @@ def fit_doubt(numbers: Calibration, pools: list[Pool], generations: int) -> dict
     }
     return {
         "format": 1,
-        "numbers": {name: float(f"{value:.4g}") for name, value in numbers._asdict().items()},
+        "numbers": rounded(numbers._asdict()),
         "seen": {name: [round(float(min(v)), 3), round(float(max(v)), 3)] for name, v in inferred.items()},
     }

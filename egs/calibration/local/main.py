@@ -1,7 +1,6 @@
-"""The stages of egs/calibration/run.sh."""
+"""The stages of egs/calibration/run.sh that fit the default method."""
 
 import argparse
-import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,21 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from egs.calibration.local import fitting, pools, report
+from egs.calibration.local.files import read_calibration, write_json
 from uoclust.cli import guarded, inputs, values
 from uoclust.core.arrays import ArrayDict
-from uoclust.evidence.embedding.calibration import Calibration
 from uoclust.io.hashing import digest_of
 from uoclust.pipelines.job import one_blas_thread
 from uoclust.runtime.atomic import replacing
-
-
-def _read(path: Path) -> Calibration:
-    return Calibration(**json.loads(path.read_bytes())["numbers"])
-
-
-def _write(path: Path, contents: object) -> None:
-    with replacing(path) as file:
-        file.write(json.dumps(contents, indent=2).encode() + b"\n")
 
 
 @one_blas_thread()
@@ -45,11 +35,14 @@ def run(arguments: argparse.Namespace) -> None:
 
     def search(index: int) -> ArrayDict:
         numbers = fitting.fit_labelling(loaded(folds[index]), arguments.generations)
-        _write(searched[index], {"numbers": numbers._asdict()})
+        write_json(searched[index], {"numbers": numbers._asdict()})
         return {}
 
     def doubt(index: int) -> ArrayDict:
-        _write(fits[index], fitting.fit_doubt(_read(searched[index]), loaded(folds[index]), arguments.generations))
+        write_json(
+            fits[index],
+            fitting.fit_doubt(read_calibration(searched[index]), loaded(folds[index]), arguments.generations),
+        )
         return {}
 
     def spread(count: int, compute: Callable[[int], ArrayDict], identity: object) -> None:
@@ -64,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     elif arguments.stage == "doubt":
         spread(len(folds), doubt, (arguments.generations, *map(digest_of, searched)))
     else:
-        numbers = dict(zip(folds, map(_read, fits), strict=True))
+        numbers = dict(zip(folds, map(read_calibration, fits), strict=True))
         with replacing(exp / "RESULTS.md") as file:
             file.write(report.report(loaded(), numbers).encode())
 

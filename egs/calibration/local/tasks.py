@@ -41,15 +41,16 @@ def draw(pool: Pool, rng: np.random.Generator) -> Pool:
 
 def simulate(rng: np.random.Generator) -> Pool:
     """Gaussian speakers with Gaussian noise, at times of uneven strength or with an offset that all share."""
-    speakers, each = [(1, 100), (2, 150), (10, 10), (60, 3), (100, 1), (30, 8), (1000, 2)][
-        rng.choice(7, p=[0.1, 0.2, 0.2, 0.15, 0.1, 0.17, 0.08])
+    # The last shape is a sample of an archive in which everyone says little.
+    speakers, each = [(1, 100), (2, 150), (10, 10), (60, 3), (100, 1), (30, 8), (1000, 2), (3000, 1)][
+        rng.choice(8, p=[0.1, 0.2, 0.2, 0.15, 0.1, 0.17, 0.05, 0.03])
     ]
     size, truth = rng.choice([32, 128, 256] if speakers < 1000 else [192]), np.repeat(range(speakers), each)
-    noise = rng.uniform(*{1: (0.2, 0.6), 1000: (0.5, 0.8)}.get(speakers, (0.2, size**0.5 / 13)))
+    noise = rng.uniform(*{1: (0.2, 0.6), 1000: (0.5, 0.8), 3000: (0.5, 0.8)}.get(speakers, (0.2, size**0.5 / 13)))
     noise *= np.exp(rng.choice([0, 0.15]) * (rng.standard_normal(speakers)[truth] + rng.standard_normal(len(truth))))
     offset = rng.choice([0, 0, 1, 2]) * (each > 1) * rng.standard_normal(size)
     # As with real voices, a few directions may hold much of the difference between speakers.
-    spectrum = unit((3.0 + np.arange(size)) ** (-0.45 if speakers == 1000 else 0)) * size**0.5
+    spectrum = unit((3.0 + np.arange(size)) ** (-0.45 if speakers >= 1000 else 0)) * size**0.5
     vectors = offset + (spectrum * rng.standard_normal((speakers, size)))[truth]
     vectors += noise[:, None] * rng.standard_normal(vectors.shape)
     return Pool(SIMULATED, "gaussian", "", Stream.of(unit(vectors)).rows, 0, truth)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 SHIPPED = Path(__file__).with_name("calibration.json")
-_PROHIBITIVE = 1e6  # nats
+FOR_VOICES = Path(__file__).with_name("voices.json")
 
 
 class Calibration(NamedTuple):
@@ -41,10 +41,6 @@ class Calibration(NamedTuple):
     count_spread: float
     naming_margin: float  # nats
 
-    def for_voices(self) -> "Calibration":
-        """All that a voice said in a recording is never one poor utterance."""
-        return self._replace(poor_cost=_PROHIBITIVE)
-
     @property
     def is_usable(self) -> bool:
         return min(self[: self._fields.index("lead_slope")]) > 0 and self.session_share < 1
@@ -57,6 +53,23 @@ def _file() -> dict[str, dict]:
 
 def shipped() -> Calibration:
     return Calibration(**_file()["numbers"])
+
+
+class ForVoices(NamedTuple):
+    """For linking, whose items are all that a voice said in a recording."""
+
+    calibration: Calibration
+    overwhelming: float  # the log odds at which two voices of one recording are one speaker after all
+
+    @classmethod
+    def of(cls, values: dict[str, float], base: Calibration) -> "ForVoices":
+        others = {name: value for name, value in values.items() if name != "overwhelming"}
+        return cls(base._replace(**others), values["overwhelming"])
+
+
+@cache
+def shipped_for_voices() -> ForVoices:
+    return ForVoices.of(json.loads(FOR_VOICES.read_bytes()), shipped())
 
 
 def seen(quantity: str) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from uoclust.core.grouping import sum_by_label
 from uoclust.core.options import AutoOptions
 from uoclust.encoders.encoding import Embeddings
 from uoclust.engine.assignment import in_first_seen_order
+from uoclust.engine.cannot_link import CannotLink
 from uoclust.engine.odds import DIRECTION, SpeakerTable
 from uoclust.engine.results import Clustering, Run
 from uoclust.engine.shards import Sharded
@@ -50,8 +51,22 @@ def summarised(margins: Margins, calibration: Calibration, bounds: tuple[int, fl
     }
 
 
-def _together(embeddings: Embeddings, options: AutoOptions, known: Array | None, numbers: Calibration) -> ArrayDict:
-    found = infer(embeddings.rows, embeddings.encoding.width, numbers, known, options.bounds)
+def infer_apart(
+    rows: Array, width: int, numbers: Calibration, known: Array | None, bounds: tuple[int, float], apart: CannotLink
+) -> Inferred:
+    found = infer(rows, width, numbers, known, bounds, apart=apart.matrix())
+    table, is_vouched = sum_by_label(found.items, found.item_labels), None if known is None else known >= 0
+    found.item_labels[found.item_of] = apart.parted(
+        found.scoring.plda, lambda at: found.scoring.items(rows[at]), table, found.labels, is_vouched
+    )[1]
+    return found
+
+
+def _together(
+    embeddings: Embeddings, options: AutoOptions, known: Array | None, numbers: Calibration, apart: CannotLink | None
+) -> ArrayDict:
+    given = embeddings.rows, embeddings.encoding.width, numbers, known, options.bounds
+    found = infer_apart(*given, apart) if apart else infer(*given)
     margins, table = margins_of(found)
     state = {"table": table, "labels": margins.labels, "sample": np.arange(len(margins.labels))}
     return found.scoring.arrays() | state | summarised(margins, numbers, options.bounds)
@@ -93,13 +108,25 @@ def _from_sample(
 
 
 def _in_shards(
-    embeddings: Embeddings, options: AutoOptions, runner: Runner, known: Array | None, numbers: Calibration
+    embeddings: Embeddings,
+    options: AutoOptions,
+    runner: Runner,
+    known: Array | None,
+    numbers: Calibration,
+    apart: CannotLink | None,
 ) -> ArrayDict:
+    def items_at(indices: Array) -> Array:
+        return scoring.items(embeddings.rows[indices])
+
     known = np.full(len(embeddings.rows), -1) if known is None else known
     part = runner.phase("scale", 1, lambda _: _from_sample(embeddings, options, runner, known, numbers))[0]
     scoring = ScoringModel.of_arrays(part)
-    sharded = Sharded(scoring.plda, lambda at: scoring.items(embeddings.rows[at]), known, options.seed, runner)
+    sharded = Sharded(scoring.plda, items_at, known, options.seed, runner)
     table, labels, leads = sharded.run(options.bounds)
+    if apart:
+        table, parted = apart.parted(sharded.model, items_at, table, labels, known >= 0)
+        leads[parted != labels] = 0
+        table, labels = in_first_seen_order(table, parted)
     scoring = replace(scoring, log_concentration=sharded.model.log_concentration)
     found = summarised(Margins.of(scoring, table, labels, leads), numbers, options.bounds)
     return part | scoring.arrays() | found | {"table": table, "labels": labels}
@@ -111,12 +138,13 @@ def cluster_embeddings(
     runner: Runner,
     known: Array | None = None,
     calibration: Calibration | None = None,
+    apart: CannotLink | None = None,
 ) -> Clustering:
     numbers = calibration or shipped()
     if len(embeddings.rows) <= DENSE:
-        part = runner.phase("clustering", 1, lambda _: _together(embeddings, options, known, numbers))[0]
+        part = runner.phase("clustering", 1, lambda _: _together(embeddings, options, known, numbers, apart))[0]
     else:
-        part = _in_shards(embeddings, options, runner, known, numbers)
+        part = _in_shards(embeddings, options, runner, known, numbers, apart)
     result = result_of(part)
     if known is not None and result.confidence is not None:
         result.confidence[known >= 0] = 1

@@ -80,7 +80,8 @@ def _principal_axes(rows: Array) -> tuple[Array, Array]:
 
 
 class ScaleFitter:
-    def __init__(self, stream: Stream, is_supervector: bool, calibration: Calibration) -> None:
+    def __init__(self, stream: Stream, is_supervector: bool, calibration: Calibration, noise: float = 0) -> None:
+        """`noise` is a speaker's own distance over the claimed one, if something other than clustering has shown it."""
         self._calibration = numbers = calibration
         self.directions, self.claims = directions_of(stream.embeddings), claimed_snr(stream, is_supervector, numbers)
         self._prior_cosine = _expected_cosine(self.claims)
@@ -97,6 +98,8 @@ class ScaleFitter:
         # A supervector's nearest neighbour has the same sounds in it, so its halves are the better guide.
         nearest = 0 if is_supervector else float(np.median(cosines.max(axis=1, where=cosines < _COPY, initial=-1)))
         within, claimed = max(1 - max(nearest, self._prior_cosine), _TINY), 1 - self._prior_cosine
+        self._within = min(noise * claimed, _MOST)
+        within = self._within or within
         self._least_distance = _contrasted(within, numbers)
         if is_stated:  # nor may removing a channel leave neighbours less alike than the network says one speaker is
             self._least_distance = max(self._least_distance, min(within / claimed, _contrasted(claimed, numbers)))
@@ -136,13 +139,14 @@ class ScaleFitter:
         projection, shared = self._projection(labels, is_first)
         projected = Scale(projection, 1, 0, 0, shared).project(self.directions)
         sizes = np.bincount(labels)
+        prior = max(1 - self._within / (1 - shared), _LEAST) if self._within else self._prior_cosine
         if is_first:
-            cosine = self._prior_cosine**numbers.first_power
+            cosine = prior**numbers.first_power
         else:
             # Eq. 8. No one cluster counts for much, or a wrong one would loosen the scale and so grow further.
             weights = 1 / (1 + sizes / numbers.half_speaker)
             scatter = weights @ (sizes - np.square(sum_by_label(projected, labels)).sum(axis=1) / sizes)
-            scatter += self._prior_weight * (1 - self._prior_cosine)
+            scatter += self._prior_weight * (1 - prior)
             cosine = 1 - scatter / (weights @ (sizes - 1) + self._prior_weight)
             if len(strangers := self._cosines(projected)[labels[self._probes, None] != labels]):
                 weight = (len(sizes) - 1) / (len(sizes) - 1 + numbers.dimensions_weight)

@@ -11,6 +11,7 @@ from uoclust.core.grouping import sum_by_label
 from uoclust.encoders.streams import Stream, split_streams
 from uoclust.engine.bounds import enforce_count_bounds
 from uoclust.engine.linkage import search
+from uoclust.engine.odds import NO_COSTS, costs_between_labels
 from uoclust.engine.partition import anchor_known, known_groups
 from uoclust.evidence.embedding.calibration import Calibration
 from uoclust.evidence.embedding.plda import Plda, statistics
@@ -97,8 +98,10 @@ class Inferred(NamedTuple):
         return self.item_labels[self.item_of]
 
 
-def _fitters(rows: Array, width: int, calibration: Calibration) -> list[ScaleFitter]:
-    return [ScaleFitter(each, width > 0 and n == 0, calibration) for n, each in enumerate(split_streams(rows, width))]
+def _fitters(rows: Array, width: int, calibration: Calibration, noise: float = 0) -> list[ScaleFitter]:
+    return [
+        ScaleFitter(each, width > 0 and n == 0, calibration, noise) for n, each in enumerate(split_streams(rows, width))
+    ]
 
 
 def _fit(
@@ -123,15 +126,21 @@ def infer(
     known: Array | None = None,
     bounds: tuple[int, float] = (1, math.inf),
     log_concentration: float | None = None,
+    apart: Array = NO_COSTS,
+    noise: float = 0,
 ) -> Inferred:
-    """Alternate between the scoring model and the clusters. Quadratic in the rows. The concentration may be given."""
-    fitters, labels = _fitters(rows, width, calibration), known_groups(known, len(rows))[0]
+    """Alternate between the scoring model and the clusters. Quadratic in the rows. The concentration may be given.
+
+    `apart` is rows x rows: the cost in nats of giving two the same speaker. For `noise` see `ScaleFitter`.
+    """
+    fitters, labels = _fitters(rows, width, calibration, noise), known_groups(known, len(rows))[0]
+    apart = costs_between_labels(apart, labels)
     for number in range(ROUNDS):
         scoring, items = _fit(fitters, width, calibration, labels, number == 0)
         if log_concentration is not None:
             scoring = replace(scoring, log_concentration=log_concentration)
         plda, (items, item_of) = scoring.plda, anchor_known(items, known)
-        item_labels = enforce_count_bounds(plda, items, search(plda, items), bounds)
+        item_labels = enforce_count_bounds(plda, items, search(plda, items, apart), bounds, apart)
         before, labels = labels, item_labels[item_of]
         if number and (before == labels).all():
             break

@@ -7,9 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from uoclust.core.arrays import Array, blocks
-from uoclust.data.speech import Clip
-from uoclust.encoders.session import Session
-from uoclust.features.mel import FRAME_RATE, mel_energies, sound_of
+from uoclust.io.session import Session
 
 SHIPPED = Path(__file__).with_name("detector.onnx")
 _BLOCK, _CONTEXT = 3000, 32  # frames; the context is all that the network sees on either side
@@ -36,15 +34,3 @@ def find_speech(energies: Array) -> Array:
     log_odds = speech_log_odds(energies)
     runs, count = ndimage.label(log_odds > 0)
     return np.bincount(runs[log_odds > _SURE], minlength=count + 1)[runs] > 0
-
-
-class SpeechTime:
-    """An encoder of nothing but the seconds of speech, to go beside those that cannot tell."""
-
-    stream = identity = "speech"
-
-    def statistics(self, clip: Clip) -> Array:
-        return np.array([np.nan, find_speech(mel_energies(sound_of(*clip.audio()))).sum() / FRAME_RATE])
-
-    def finish(self, statistics: Array) -> Array:
-        return statistics.astype(np.float16)

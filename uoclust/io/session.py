@@ -25,7 +25,10 @@ class Session:
 
     def __call__(self, *inputs: Array) -> list[Array]:
         """As a batch of one."""
+        return self.run(*(each[None] for each in inputs))
+
+    def run(self, *batches: Array) -> list[Array]:
         try:
-            return self._session.run(None, {name: x[None] for name, x in zip(self.shapes, inputs, strict=True)})
+            return self._session.run(None, dict(zip(self.shapes, batches, strict=True)))
         except Exception as error:
-            raise InputError(f"{self.path} failed on {len(inputs[0])} frames: {error}") from None
+            raise InputError(f"{self.path} failed on an input of shape {batches[0].shape}: {error}") from None

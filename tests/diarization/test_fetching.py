@@ -1,0 +1,71 @@
+"""The segmentation network is fetched once, and diarization works without it."""
+
+import http.server
+import os
+import sys
+import threading
+
+import pytest
+import soundfile
+from support import ROOT, conversation, shell, summary
+
+from uoclust.io import hub
+
+
+@pytest.fixture
+def stand_in(tmp_path):
+    """A hub on this machine, an empty cache, and a recording."""
+    network, requests = hub.NETWORKS["segmentation"], []
+    model = hub.fetch("segmentation").read_bytes()
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        is_up = False
+
+        def do_HEAD(self):
+            requests.append(self.path)
+            self.send_response(200 if Hub.is_up and self.path.endswith(f"{network.revision}/{network.file}") else 403)
+            for name, value in {"X-Repo-Commit": network.revision, "ETag": '"a"', "Content-Length": len(model)}.items():
+                self.send_header(name, value)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(model)
+
+        def log_message(self, *_):
+            pass
+
+    (tmp_path / "in").mkdir()
+    for name in "ab":
+        soundfile.write(tmp_path / f"in/{name}.wav", conversation([0, 3], 4)[0], 16000)
+    with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+        environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "cache")}
+        yield Hub, requests, environment | {"NO_PROXY": "127.0.0.1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+        server.shutdown()
+
+
+def test_without_the_hub_the_detector_serves_and_says_so(stand_in, tmp_path):
+    command = sys.executable, "-m", "uoclust", "diarize", tmp_path / "in", tmp_path / "out"
+    said = shell(*command, env=stand_in[2]).stderr
+    assert said.count("\n") == 1 and "the shipped detector found the speech" in said
+    assert summary(tmp_path / "out")["activity"].keys() == {"source", "fallback"}
+    assert "Offline, download" in shell(*command, "--activity", "segmentation", env=stand_in[2], status=1).stderr
+    stand_in[1].clear()
+    for choice, source in (("detector", "detector"), (hub.fetch("segmentation"), "segmentation")):
+        assert not shell(*command, "--activity", choice, env=stand_in[2]).stderr
+        assert summary(tmp_path / "out")["activity"] == {"source": source}
+    assert not stand_in[1]
+
+
+def test_a_step_asks_the_hub_once_and_its_jobs_never(stand_in, tmp_path):
+    server, requests, environment = stand_in
+    step = ROOT / "steps/diarize.sh", "--nj", 2, tmp_path / "in", tmp_path / "out"
+    shell(sys.executable, "-m", "uoclust", "fetch", "segmentation", env=environment, status=1)
+    once = len(requests)
+    assert "the shipped detector" in shell(*step, env=environment).stderr
+    assert len(requests) == 2 * once
+    server.is_up = True
+    shell(*step, env=environment)
+    assert summary(tmp_path / "out")["activity"] == {"source": "segmentation"}

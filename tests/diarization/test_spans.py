@@ -1,0 +1,75 @@
+"""Spans, units and turns against frame-by-frame oracles."""
+
+import numpy as np
+import pytest
+
+from uoclust.activity import timeline
+from uoclust.core.arrays import first_seen_order, unit
+from uoclust.diarization.calibration import shipped
+from uoclust.diarization.speakers import find_speakers
+from uoclust.diarization.turns import one_at_a_time, turns_of
+from uoclust.diarization.units import Units
+from uoclust.encoders.streams import Stream
+
+
+def cover(spans, frames=3000):
+    return np.isin(np.arange(frames), [frame for first, last in spans for frame in range(first, last)])
+
+
+def units_of(lines, voices=4, seed=0):
+    """Half seconds for lines of (first second, last, local speaker, voices heard)."""
+    rng, rows = np.random.default_rng(seed), []
+    centres = unit(np.random.default_rng(0).normal(size=(voices, 192)))
+    for start, end, local, heard in lines:
+        for first in range(round(100 * start), round(100 * end), 50):
+            vector = unit(0.55 * centres[list(heard)].mean(axis=0) + 0.84 * unit(rng.normal(size=192)))
+            rows.append(([first, first + 50], first // 1000 * 3 + local, len(heard) > 1, False, vector))
+    *columns, vectors = map(np.array, zip(*rows, strict=True))
+    return Units(*columns, Stream.of(vectors, 0.55, 0.5).rows)
+
+
+def test_spans_keep_their_cover_however_they_are_cut():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        spans = np.cumsum(rng.integers([0, 1], 400, (rng.integers(1, 8), 2)), axis=1)
+        disjoint = timeline.joined(spans, 0)
+        np.testing.assert_array_equal(disjoint, timeline.runs(cover(spans)))
+        np.testing.assert_array_equal(timeline.frames_in(timeline.divided(disjoint, 25)), np.flatnonzero(cover(spans)))
+        gaps = [(a, b) for a, b in zip(disjoint[:-1, 1], disjoint[1:, 0], strict=True) if b - a <= 30]
+        np.testing.assert_array_equal(timeline.joined(spans, 30), timeline.runs(cover([*spans, *gaps])))
+
+
+def test_a_local_speaker_who_is_two_people_is_redrawn():
+    lines = [(0, 10, 0, [0]), (10, 20, 0, [1]), (20, 24.5, 0, [0]), (24.5, 30, 0, [1])]
+    labels = find_speakers(units_of(lines), shipped("segmentation")).labels
+    assert labels.tolist() == [0] * 20 + [1] * 20 + [0] * 9 + [1] * 11
+
+
+def test_two_who_speak_at_once_are_two_speakers():
+    """The second is heard in this window only under the first, whose voice is all that the embedding shows."""
+    lines = [(0, 10, 0, [0]), (10, 20, 0, [1]), (20, 24, 0, [0]), (24, 26, 0, [0, 0]), (26, 30, 0, [0])]
+    units = units_of([*lines, (24, 26, 1, [0, 0])])
+    turns = turns_of(units, labels := find_speakers(units, shipped("segmentation")).labels, 0)
+    assert turns.tolist() == [[0, 1000, 0], [1000, 2000, 1], [2000, 3000, 0], [2400, 2600, 1]]
+    assert one_at_a_time(turns, units, labels).tolist() == turns[:3].tolist()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_one_at_a_time_keeps_all_the_speech_and_what_each_said_alone(seed):
+    rng = np.random.default_rng(seed)
+    pairs = [rng.permutation(3)[: rng.choice([0, 1, 1, 2])] for _ in range(40)]
+    units = units_of([(n / 2, n / 2 + 0.5, who, pair) for n, pair in enumerate(pairs) for who in pair])
+    turns = turns_of(units, labels := first_seen_order(units.tracks % 3), 60)
+    single = one_at_a_time(turns, units, labels)
+    assert np.diff(single[:, :2]).sum() == cover(single[:, :2]).sum() == cover(turns[:, :2]).sum()
+    for label in range(3):
+        assert (
+            cover(single[single[:, 2] == label, :2]) >= cover(units.spans[(labels == label) & ~units.is_overlap])
+        ).all()
+
+
+def test_someone_who_speaks_once_in_six_hours_is_found():
+    lines = [(start, start + 5, start % 2, [start % 2]) for start in range(0, 6 * 3600, 5)]
+    lines[3001] = (*lines[3001][:3], [2])
+    labels = find_speakers(units_of(lines), shipped("segmentation")).labels
+    assert np.bincount(labels).tolist() == pytest.approx([21600, 21590, 10], abs=3)
