@@ -144,6 +144,15 @@ def _through(samples: Array, response: Array) -> Array:
     return signal.oaconvolve(samples, response / np.linalg.norm(response))[np.abs(response).argmax() :][: len(samples)]
 
 
+def _moving(track: Array, turns: list[Turn], rng: np.random.Generator) -> Array:
+    """Half of the speakers have a second microphone or seat, which they take for some of their turns."""
+    is_away = np.zeros(len(track), bool)
+    for turn in turns if rng.random() < 0.5 else ():
+        is_away[round(turn.start * RATE) : round(turn.end * RATE)] = rng.random() < 0.4
+    away = _through(degradations.channel(degradations.channel(track * is_away, rng), rng), _response(0.3, rng))
+    return track * ~is_away + away
+
+
 def noise(corpus: Path, length: int, rng: np.random.Generator) -> Array:
     """Of unit power."""
     noises = _sounds_in(corpus / "noise/ambient", corpus / "noise/appliances")
@@ -167,7 +176,12 @@ def _interrupted(samples: Array, turns: list[Turn], rng: np.random.Generator) ->
 
 
 def perform(
-    name: str, turns: list[Turn], cast: Mapping[str, Array], corpus: Path, rng: np.random.Generator
+    name: str,
+    turns: list[Turn],
+    cast: Mapping[str, Array],
+    corpus: Path,
+    rng: np.random.Generator,
+    moving: bool = False,
 ) -> Conversation:
     """A third are dry, a third have one real room's response, and a third a simulated one for each seat."""
     room, decay, tracks = rng.integers(3), rng.uniform(0.2, 0.6), voice_tracks(turns, cast, rng, rng.random() < 0.2)
@@ -206,16 +220,21 @@ def _source(corpus: Path, rng: np.random.Generator) -> str:
 
 
 def simulate(
-    corpus: Path, half: int, index: int, lengths: tuple[float, float] = LONG, loop: int | None = None
+    corpus: Path,
+    half: int,
+    index: int,
+    lengths: tuple[float, float] = LONG,
+    loop: int | None = None,
+    moving: bool = False,
 ) -> Conversation:
     """`corpus` holds the sets, `timings`, `noise` and `responses`. The halves share no speaker and no timings.
 
-    With `loop`, everyone says the same frames over and over, as an announcement does.
+    With `loop`, everyone says the same frames over and over, as an announcement does. With `moving`, some change their channel.
     """
     source = _source(corpus, rng := np.random.default_rng([half, index]))
     cast, name = cast_of(corpus / source, half), f"{source.partition('-')[0]}-{half}-{index:03d}"
     turns = _cast_turns(timings_of(corpus, half)[index % 3 > 0], cast, lengths, rng)
-    return perform(name, turns, {who: own[:loop] for who, own in cast.items()}, corpus, rng)
+    return perform(name, turns, {who: own[:loop] for who, own in cast.items()}, corpus, rng, moving)
 
 
 def series(corpus: Path, half: int, index: int) -> Iterator[Conversation]:

@@ -52,3 +52,9 @@ fi
 if at_stage 5 "Search for the numbers of diarization, and of linking"; then
   conversations turns --generations "$generations"
 fi
+
+if at_stage 6 "Plant second voices, copies and wrong labels; fit the flags and the audit, and measure them"; then
+  [ -n "$corpus" ] || parse_fail "give the directory of the sets; see --help"
+  "$python" local/checking_stage.py "$dir/exp" --sets "$sets" --corpus "$corpus" --draws "$generations"
+  cat "$dir/exp/CHECKS.md"
+fi

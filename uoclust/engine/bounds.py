@@ -31,7 +31,7 @@ def merge_down_to(model: Any, table: Array, most: float, apart: Array = NO_COSTS
     return rows
 
 
-def _halves(model: Any, items: Array) -> tuple[float, Array]:
+def halves(model: Any, items: Array) -> tuple[float, Array]:
     """A cut across the principal axis, and the log likelihood ratio of leaving it unmade."""
     centred = unit(items[:, DIRECTION:].astype(np.float32))
     centred -= centred.mean(axis=0)
@@ -53,7 +53,7 @@ def split_up_to(model: Any, items_at: Callable[[Array], Array], labels: Array, f
 
     def consider(members: Array) -> None:
         if len(members) > 1:
-            ratio, side = _halves(model, items_at(members))
+            ratio, side = halves(model, items_at(members))
             heapq.heappush(cuts, (ratio, int(members[0]), members[side], members[~side]))
 
     count = int(labels.max()) + 1

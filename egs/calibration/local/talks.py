@@ -21,7 +21,7 @@ from uoclust.io.rttm import Turn
 from uoclust.runtime.runner import Runner
 
 HALF = 0
-_SHORT_EVERY, _LOOPED_EVERY = 4, 16  # conversations
+_SHORT_EVERY, _LOOPED_EVERY, _MOVING_EVERY = 4, 16, 5  # conversations
 _LOOP = 15 * FRAME_RATE
 _WINDOW, _HOPS = 150, (24, 75)  # frames, as in Kaldi's and VBx's recipes
 
@@ -33,7 +33,8 @@ class Talk(NamedTuple):
 
 def simulate(corpus: Path, index: int) -> Conversation:
     lengths = conversations.LONG if (index + 1) % _SHORT_EVERY else conversations.SHORT
-    return conversations.simulate(corpus, HALF, index, lengths, _LOOP if index % _LOOPED_EVERY == 2 else None)
+    loop = _LOOP if index % _LOOPED_EVERY == 2 else None
+    return conversations.simulate(corpus, HALF, index, lengths, loop, moving=index % _MOVING_EVERY < 2)
 
 
 def spans_of(turns: list[Turn]) -> Array:

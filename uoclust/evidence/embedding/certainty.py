@@ -14,9 +14,17 @@ _CERTAIN = 200.0  # nats; it stands for odds that are infinite
 _QUANTILES = (np.arange(200) + 0.5) / 200
 
 
-def _chance(slope: float, odds: Array, bias: float = 0) -> Array:
+def compressed(odds: Array) -> Array:
     """The model is most wrong about its extreme odds, so they count by their logarithm."""
-    return (1 + np.tanh((slope * np.arcsinh(odds.clip(-_CERTAIN, _CERTAIN)) + bias) / 2)) / 2
+    return np.arcsinh(odds.clip(-_CERTAIN, _CERTAIN))
+
+
+def logistic(values: Array) -> Array:
+    return (1 + np.tanh(values / 2)) / 2
+
+
+def _chance(slope: float, odds: Array, bias: float = 0) -> Array:
+    return logistic(slope * compressed(odds) + bias)
 
 
 def chance_of_lead(calibration: Calibration, leads: Array) -> Array:
