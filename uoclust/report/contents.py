@@ -12,16 +12,14 @@ from uoclust.core.errors import InputError, some
 from uoclust.core.grouping import sum_by_label
 from uoclust.core.text import read_lines
 from uoclust.engine.odds import DIRECTION
-from uoclust.io.rttm import NO_SPEECH, Turn, read_rttm
-from uoclust.io.summary import read_summary
-from uoclust.io.tables import parse_number, read_segments, read_table, read_utt2spk
+from uoclust.io.rttm import NO_SPEECH, Turn
+from uoclust.io.tables import parse_number
+from uoclust.pipelines.result import Result
+from uoclust.report import media
 from uoclust.report.comparison import compare
 from uoclust.report.layout import layout
-from uoclust.report.origins import Named
-from uoclust.report.sources import Sources
 
 MOST_CLIPS, MOST_EMBEDDINGS, MOST_MAPPED, MOST_PAIRS, MOST_IDS, MOST_TURNS = 600, 3000, 1200, 15, 30_000, 200_000
-_REMEDY = "undo the edit or make the result again, and correct it with `uoclust speakers`"
 
 
 def _timelines(turns: list[Turn], number: dict[str, int]) -> list[Any]:
@@ -43,7 +41,9 @@ def _traces(path: Path) -> list[Any]:
     return [evenly_spaced(np.array(rows), 400).tolist() for rows in list(chains.values())[:8]]
 
 
-def _embeddings(members: list[list[str]], registry: Registry | None, sources: Sources) -> tuple[list[str], Array]:
+def _embeddings(
+    members: list[list[str]], registry: Registry | None, result: Result, notes: set[str]
+) -> tuple[list[str], Array]:
     """Unit vectors for some utterances: the stored ones or, failing those, a few of each speaker's read afresh."""
     if registry and not registry.diarized and len(registry.sample):
         items, firsts = np.unique(registry.item_of, return_index=True)
@@ -59,7 +59,7 @@ def _embeddings(members: list[list[str]], registry: Registry | None, sources: So
         for own in members[:MOST_EMBEDDINGS]
         for rank, key in zip(rng.permutation(len(own)), own, strict=True)
     )
-    found = sources.embeddings({key for _, key in ranked[:MOST_EMBEDDINGS]})
+    found = media.embeddings(result, {key for _, key in ranked[:MOST_EMBEDDINGS]}, notes)
     rows = np.array(list(found.values()), np.float32).reshape(len(found), -1) if found else np.zeros((0, 1), np.float32)
     return list(found), unit(rows - 0.8 * rows.mean(axis=0)) if found else rows
 
@@ -95,20 +95,12 @@ def _chosen(members: list[list[str]], fit: dict[str, float], paired: set[int]) -
     return chosen
 
 
-def gather(out: Path, reference: Path | None, named: Named, with_audio: bool) -> dict[str, Any]:
-    summary, speakers, turns = read_summary(out), read_utt2spk(out / "utt2spk"), read_rttm(out / "rttm")
-    if {turn.speaker for turn in turns} != set(speakers.values()) - {NO_SPEECH}:
-        raise InputError(f"{out}: utt2spk and rttm name different speakers; {_REMEDY}")
+def gather(result: Result, reference: Path | None, with_audio: bool) -> dict[str, Any]:
+    out, notes = result.directory, set[str]()
     registry = Registry.load(out) if (out / "model.npz").exists() else None
-    is_diarized = (out / "segments").exists()
-    segments = read_segments(out / "segments") if is_diarized else None
-    lists = {"labels": read_table(out / "labels") if (out / "labels").exists() else None, "segments": segments}
-    for name, listed in (lists | {"model.npz": registry.roster.keys if registry else None}).items():
-        if listed is not None and (odd := speakers.keys() ^ listed):
-            raise InputError(f"{out}: utt2spk and {name} disagree about {some(odd)}; {_REMEDY}")
-    silent = {key for key, name in speakers.items() if name == NO_SPEECH}
-    speakers = {key: name for key, name in speakers.items() if key not in silent}
-    sources = Sources(registry.origins if registry else [summary["input"]], named, segments, out)
+    silent = {key for key, speaker in result.speakers.items() if speaker == NO_SPEECH}
+    speakers = {key: result.names[speaker] for key, speaker in result.speakers.items() if key not in silent}
+    turns = [turn._replace(speaker=result.names[turn.speaker]) for turn in result.turns]
 
     seconds: dict[str, float] = {}
     for turn in turns:
@@ -118,32 +110,29 @@ def gather(out: Path, reference: Path | None, named: Named, with_audio: bool) ->
     for key, name in speakers.items():
         members[number[name]].append(key)
 
-    keys, embeddings = _embeddings(members, registry, sources)
+    keys, embeddings = _embeddings(members, registry, result, notes)
     labels = np.array([number[speakers[key]] for key in keys], int)
     fits, pairs = _fits_and_pairs(embeddings, labels) if keys else (np.zeros(0), [])
     fit = dict(zip(keys, fits.tolist(), strict=True))
-    if (out / "confidence").exists() and not is_diarized:
-        fit = {
-            key: parse_number(text, f"{out / 'confidence'}: {key}")
-            for key, text in read_table(out / "confidence").items()
-        }
+    if result.confidence and not result.is_diarized:
+        fit = result.confidence
     chosen = _chosen(members, fit, {speaker for pair in pairs for speaker in pair[:2]})
     mapped = np.random.default_rng(0).permutation(len(keys))[:MOST_MAPPED]
     places = layout(embeddings[mapped]).astype(float).round(3).tolist() if keys else []
     heard = {key for own in chosen for key in own["typical"] + own["doubtful"]}
     return {
         "title": out.resolve().name,
-        "method": summary["method"],
-        "unit": "turns" if is_diarized else "utterances",
+        "method": result.summary["method"],
+        "unit": "turns" if result.is_diarized else "utterances",
         "speakers": [
             {"name": name, "seconds": round(seconds[name], 1), "count": len(own), **picks}
             for name, own, picks in zip(names, members, chosen, strict=True)
         ],
-        "clips": sources.clips(heard) if with_audio else {},
+        "clips": media.clips(result, heard, notes) if with_audio else {},
         "map": [[*place, int(labels[index]), keys[index]] for place, index in zip(places, mapped, strict=True)],
         "pairs": pairs,
         "timelines": _timelines(turns, number),
         "traces": _traces(out / "trace.tsv"),
         "comparison": compare(reference, speakers, turns) if reference and speakers else None,
-        "notes": sorted(sources.notes)[:5] + [f"No speech was found in {some(silent)}."] * bool(silent),
+        "notes": sorted(notes)[:5] + [f"No speech was found in {some(silent)}."] * bool(silent),
     }

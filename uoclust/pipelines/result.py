@@ -1,0 +1,174 @@
+"""A finished result of any command, as a table of its utterances with a way to their audio."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from uoclust.archive.listing import read_listing
+from uoclust.core.errors import InputError, some
+from uoclust.data.corpus import Corpus
+from uoclust.data.roster import UNKNOWN_DURATION
+from uoclust.data.speech import Clip, CorpusSpeech
+from uoclust.io.audio import Recording, Source
+from uoclust.io.rttm import NO_SPEECH, Turn, read_rttm
+from uoclust.io.summary import read_summary
+from uoclust.io.tables import Segment, parse_number, read_segments, read_table, read_utt2spk
+from uoclust.pipelines.origins import Named, origins_of
+from uoclust.pipelines.sources import Sources
+from uoclust.runtime.runner import Runner
+
+FLAGS = (NO_SPEECH, "multiple", "short", "duplicate")
+_NOTHING_NAMED = Named()
+_REMEDY = "undo the edit or make the result again, and correct it with `uoclust speakers`"
+
+
+class Row(NamedTuple):
+    """An utterance, or a turn of a diarization."""
+
+    id: str
+    recording: str  # empty where the times are None
+    start: float | None  # like the next, None if only an input that has gone could say
+    duration: float | None
+    speaker: str  # the id in utt2spk
+    name: str  # the speaker, for people
+    confidence: float | None
+    flags: tuple[str, ...]
+    source: Source | None  # None if there is no audio that may be read
+    channel: int | None  # None is the mix
+    is_whole: bool  # it is all of its recording
+
+    @property
+    def path(self) -> str | None:
+        """The audio, if it is a plain file."""
+        source = self.source
+        return source.text if source and not source.is_command and source.location()[1] is None else None
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The start and end of a row that has times."""
+        assert self.start is not None and self.duration is not None
+        return self.start, round(self.start + self.duration, 6)
+
+
+def _measured(row: Row) -> Row:
+    with suppress(InputError), Recording(Source(row.path or "")) as recording:
+        return row._replace(start=0.0, duration=round(recording.length / recording.rate, 6))
+    return row
+
+
+class Result:
+    """The OUT of cluster, diarize, update or speakers. Its inputs are not read until `rows` is."""
+
+    def __init__(self, directory: Path, named: Named = _NOTHING_NAMED) -> None:
+        self.directory, self.summary = directory, read_summary(directory)
+        self.is_diarized, is_stored = (directory / "segments").exists(), (directory / "model.npz").exists()
+        is_empty = self.is_diarized and not (directory / "utt2spk").stat().st_size  # no speech was found
+        self.speakers = {} if is_empty else read_utt2spk(directory / "utt2spk")
+        self.turns: list[Turn] = read_rttm(directory / "rttm")
+        if {turn.speaker for turn in self.turns} != set(self.speakers.values()) - {NO_SPEECH}:
+            raise InputError(f"{directory}: utt2spk and rttm name different speakers; {_REMEDY}")
+        self._segments = read_segments(directory / "segments") if self.is_diarized else None
+        self._roster, recorded = read_listing(directory / "model.npz") if is_stored else (None, [self.summary["input"]])
+        self._check("labels", self._table("labels", "UTTERANCE LABEL") or None)
+        self._check("segments", self._segments)
+        self._check("model.npz", self._roster.keys if self._roster else None)
+        origins = origins_of(recorded, directory / ("model.npz" if is_stored else "summary.json"), named)
+        self.sources = Sources(origins, self._segments, directory)
+        self._may_lack_lengths = any(origin.get("source") == "vectors" for origin in recorded)
+        self.problems: set[str] = set()  # why rows lack audio
+
+        given = self._table("names", "SPEAKER NAME...")
+        self.names = {speaker: given.get(speaker, speaker) for speaker in self.speakers.values()}
+        place = directory / "confidence"
+        table = self._table("confidence", "UTTERANCE CONFIDENCE")
+        self._check("confidence", table or None)
+        self.confidence = {key: parse_number(text, f"{place}: {key}") for key, text in table.items()}
+        self.flags = self._flags()
+
+    def _table(self, name: str, form: str) -> dict[str, str]:
+        return read_table(self.directory / name, form) if (self.directory / name).exists() else {}
+
+    def _check(self, name: str, listed: Collection[str] | None) -> None:
+        if listed is not None and (odd := self.speakers.keys() ^ listed):
+            raise InputError(f"{self.directory}: utt2spk and {name} disagree about {some(odd)}; {_REMEDY}")
+
+    def _flags(self) -> dict[str, tuple[str, ...]]:
+        flags = {key: tuple(text.split()) for key, text in self._table("flags", "UTTERANCE FLAG...").items()}
+        self._check("flags", self.speakers.keys() | flags.keys())
+        for key, speaker in self.speakers.items():
+            if speaker == NO_SPEECH and NO_SPEECH not in flags.get(key, ()):
+                flags[key] = (NO_SPEECH, *flags.get(key, ()))
+        return flags
+
+    def _times(self, found: Mapping[str, Segment]) -> Mapping[str, Segment]:
+        """As the result has them. RTTM has no utterance ids, so it may take the input's segments to find the line."""
+        if self._roster:
+            rows = zip(self._roster.keys, self._roster.recordings, self._roster.times.tolist(), strict=True)
+            return {key: Segment(recording, *times) for key, recording, times in rows}
+        if self._segments is not None:
+            return self._segments
+        lines = Counter(turn.recording for turn in self.turns)
+        times = {
+            turn.recording: Segment(*turn[:3])
+            for turn in self.turns
+            if lines[turn.recording] == 1 and self.speakers.get(turn.recording) == turn.speaker
+        }
+        if rest := self.speakers.keys() - times.keys():
+            listed = found if rest <= found.keys() else self.sources.segments() | dict(found)
+            ends: dict[tuple[str, int, str], list[float]] = {}
+            for turn in self.turns:
+                ends.setdefault((turn.recording, round(turn.start * 1000), turn.speaker), []).append(turn.end)
+            for key in rest & listed.keys():
+                recording, start, end, _ = listed[key]
+                if self.speakers[key] == NO_SPEECH:
+                    times[key] = listed[key]
+                elif own := ends.get((recording, int(start * 1000 + 0.5), self.speakers[key])):
+                    nearest = min((abs(each - end), each) for each in own)[1] if end else max(own)
+                    times[key] = Segment(recording, start, nearest)
+        return times
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """In order of recording and time."""
+        found, rows = self.sources.audio(self.speakers, self.problems.add), []
+        times = self._times({key: segment for key, (segment, _) in found.items()})
+        for key, speaker in self.speakers.items():
+            (listed, source), (recording, start, end, _) = found.get(key, (None, None)), times.get(key, Segment(""))
+            row = Row(
+                key,
+                recording,
+                None if end is None else round(start, 6),
+                None if end is None else round(end - start, 6),
+                speaker,
+                self.names[speaker],
+                self.confidence.get(key),
+                self.flags.get(key, ()),
+                source,
+                listed.channel if listed else None,
+                listed is not None and (listed.start, listed.end) == (0, None),
+            )
+            lacks_length = end is None or (self._may_lack_lengths and row.duration == UNKNOWN_DURATION)
+            rows.append(_measured(row) if lacks_length and row.is_whole and row.path else row)
+        return sorted(rows, key=lambda row: (row.recording, row.start or 0, row.id))
+
+    def why_no_audio(self) -> str:
+        """For a message about rows without a `source`."""
+        return min(self.problems, default="the input does not list them any more; name the right one with --input")
+
+    def speech(self, rows: Iterable[Row]) -> CorpusSpeech:
+        """Those of `rows` that have audio, as encoders read them. Keep a recording's rows together."""
+        corpus = Corpus(self.directory, {})
+        for row in rows:
+            if row.source and (row.is_whole or row.duration is not None):
+                corpus.audio[row.source.text] = row.source
+                start, end = (0.0, None) if row.is_whole else row.span
+                corpus.segments[row.id] = Segment(row.source.text, start, end, row.channel)
+        return CorpusSpeech(corpus, Runner())
+
+    def clips(self, rows: Iterable[Row]) -> Iterator[Clip]:
+        """The same, one at a time. `key` is the row's id, and `audio()` works until the next is asked for."""
+        speech = self.speech(rows)
+        return speech.clips(range(len(speech.keys)))
