@@ -68,6 +68,15 @@ def test_an_edited_result_is_refused_with_its_cause(uoclust, tmp_path):
         (out / name).write_text(before)
 
 
+def test_the_page_shows_names_in_place_of_ids(uoclust, tmp_path):
+    (data, *options), _ = make_vectors_dir(tmp_path / "data", *embeddings(2, 4))
+    uoclust("cluster", data, out := tmp_path / "out", *options)
+    write_table(out / "names", {"spk0001": "Ann Lee"})
+    uoclust("report", out, "--reference", out / "utt2spk")
+    page = (out / "report.html").read_text()
+    assert '"name":"Ann Lee"' in page and '"name":"spk0002"' in page and '"name":"spk0001"' not in page
+
+
 def test_a_turn_deleted_from_segments(uoclust, tmp_path):
     soundfile.write(tmp_path / "talk.wav", conversation([0, 3], 4)[0], 16000)
     uoclust("diarize", tmp_path, out := tmp_path / "out")

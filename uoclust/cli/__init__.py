@@ -16,6 +16,8 @@ COMMANDS = {
     "update": "add new speech to an earlier result, or identify its speakers",
     "speakers": "rename, merge or forget speakers of a result",
     "report": "write a page for checking a result by eye and by ear",
+    "export": "write a result as a table, a data set or annotations",
+    "label": "put speakers on a transcript in JSON, SRT or VTT",
     "score": "compare a clustering with the true speakers",
     "features": "compute features, into a new data directory",
     "vad": "mark the frames of speech, into a new data directory",

@@ -1,5 +1,6 @@
 """A finished result of any command, as a table of its utterances with a way to their audio."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -10,17 +11,18 @@ from typing import NamedTuple
 from uoclust.archive.listing import read_listing
 from uoclust.core.errors import InputError, some
 from uoclust.data.corpus import Corpus
-from uoclust.data.roster import UNKNOWN_DURATION
+from uoclust.data.roster import UNKNOWN_DURATION, Roster
 from uoclust.data.speech import Clip, CorpusSpeech
 from uoclust.io.audio import Recording, Source
 from uoclust.io.rttm import NO_SPEECH, Turn, read_rttm
 from uoclust.io.summary import read_summary
-from uoclust.io.tables import Segment, parse_number, read_segments, read_table, read_utt2spk
+from uoclust.io.tables import Segment, parse_number, read_segments, read_table
 from uoclust.pipelines.origins import Named, origins_of
 from uoclust.pipelines.sources import Sources
 from uoclust.runtime.runner import Runner
 
 FLAGS = (NO_SPEECH, "multiple", "short", "duplicate")
+_CHANNEL = re.compile(r"-ch\d+\Z")
 _NOTHING_NAMED = Named()
 _REMEDY = "undo the edit or make the result again, and correct it with `uoclust speakers`"
 
@@ -47,6 +49,10 @@ class Row(NamedTuple):
         return source.text if source and not source.is_command and source.location()[1] is None else None
 
     @property
+    def has_speaker(self) -> bool:
+        return self.speaker != NO_SPEECH
+
+    @property
     def span(self) -> tuple[float, float]:
         """The start and end of a row that has times."""
         assert self.start is not None and self.duration is not None
@@ -65,18 +71,21 @@ class Result:
     def __init__(self, directory: Path, named: Named = _NOTHING_NAMED) -> None:
         self.directory, self.summary = directory, read_summary(directory)
         self.is_diarized, is_stored = (directory / "segments").exists(), (directory / "model.npz").exists()
-        is_empty = self.is_diarized and not (directory / "utt2spk").stat().st_size  # no speech was found
-        self.speakers = {} if is_empty else read_utt2spk(directory / "utt2spk")
+        self.speakers = read_table(directory / "utt2spk", "UTTERANCE SPEAKER")  # empty if diarize found no speech
         self.turns: list[Turn] = read_rttm(directory / "rttm")
         if {turn.speaker for turn in self.turns} != set(self.speakers.values()) - {NO_SPEECH}:
             raise InputError(f"{directory}: utt2spk and rttm name different speakers; {_REMEDY}")
         self._segments = read_segments(directory / "segments") if self.is_diarized else None
-        self._roster, recorded = read_listing(directory / "model.npz") if is_stored else (None, [self.summary["input"]])
+        self._roster: Roster | None = None
+        recorded = [self.summary["input"]]
+        if is_stored:
+            self._roster, recorded = read_listing(directory / "model.npz")
         self._check("labels", self._table("labels", "UTTERANCE LABEL") or None)
         self._check("segments", self._segments)
         self._check("model.npz", self._roster.keys if self._roster else None)
         origins = origins_of(recorded, directory / ("model.npz" if is_stored else "summary.json"), named)
         self.sources = Sources(origins, self._segments, directory)
+        self._is_by_channel = any(origin.channel == "each" for origin in origins)
         self._may_lack_lengths = any(origin.get("source") == "vectors" for origin in recorded)
         self.problems: set[str] = set()  # why rows lack audio
 
@@ -153,6 +162,17 @@ class Result:
             lacks_length = end is None or (self._may_lack_lengths and row.duration == UNKNOWN_DURATION)
             rows.append(_measured(row) if lacks_length and row.is_whole and row.path else row)
         return sorted(rows, key=lambda row: (row.recording, row.start or 0, row.id))
+
+    def files(self) -> dict[str, str]:
+        """Each recording's file. Those of a folder are known even after it has gone."""
+        files = self._table("reco2file", "RECORDING PATH...")
+        if files.keys() >= {turn.recording for turn in self.turns}:
+            return files
+        return files | {row.recording: row.path for row in self.rows if row.path}
+
+    def whole_of(self, recording: str) -> str:
+        """The recording of which `--channel each` made this one, or else itself."""
+        return _CHANNEL.sub("", recording) if self._is_by_channel else recording
 
     def why_no_audio(self) -> str:
         """For a message about rows without a `source`."""
