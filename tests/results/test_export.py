@@ -113,9 +113,9 @@ def test_lhotse_reads_files_channels_pipes_and_archives(tmp_path):
 
 @pytest.mark.parametrize("split", [None, (2, 1, 1)])
 def test_audiofolder(split, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     import datasets
 
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     out = write_diarization(tmp_path, [turn._replace(recording=f"dev-{turn.recording}") for turn in TWO_TALKS])
     write_table(out / "flags", {"dev-" + key_of(TALK[1]): "multiple"})
     done = export(out, tmp_path / "set", "audiofolder", split=split)
