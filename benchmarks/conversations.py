@@ -185,6 +185,9 @@ def perform(
 ) -> Conversation:
     """A third are dry, a third have one real room's response, and a third a simulated one for each seat."""
     room, decay, tracks = rng.integers(3), rng.uniform(0.2, 0.6), voice_tracks(turns, cast, rng, rng.random() < 0.2)
+    if moving:
+        own = ([turn for turn in turns if turn.speaker == who] for who in _needs(turns))
+        tracks = (_moving(track, theirs, rng) for track, theirs in zip(tracks, own, strict=True))
     samples = sum(
         (_through(each, _response(decay, rng)) if room == 2 else each for each in tracks), np.zeros(1, np.float32)
     )
@@ -229,7 +232,7 @@ def simulate(
 ) -> Conversation:
     """`corpus` holds the sets, `timings`, `noise` and `responses`. The halves share no speaker and no timings.
 
-    With `loop`, everyone says the same frames over and over, as an announcement does. With `moving`, some change their channel.
+    With `loop`, everyone says the same frames over and over, as an announcement does. For `moving`, see `_moving`.
     """
     source = _source(corpus, rng := np.random.default_rng([half, index]))
     cast, name = cast_of(corpus / source, half), f"{source.partition('-')[0]}-{half}-{index:03d}"
