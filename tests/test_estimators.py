@@ -53,10 +53,10 @@ def test_scikit_learn_can_clone_an_estimator():
     ("model", "utterances", "message"),
     [
         (DPMM(), [], "at least one utterance"),
-        (DPMM(), [np.ones((5, 2)), np.full((5, 2), np.nan)], "utterance 1: frames: the entry holds NaN"),
+        (DPMM(), [np.ones((5, 2)), np.full((5, 2), np.nan)], "utterance 1: frames:1: the entry holds NaN"),
         (DPMM(), [np.ones((5, 2)), np.ones((5, 3))], "0 and 1 differ in dimension"),
         (DPMM(), [np.ones(800)], "sample_rate"),
-        (DPMM(sweeps=0), [np.ones((5, 2))], "--sweeps must be a whole number from 1"),
+        (DPMM(sweeps=0), [np.ones((5, 2))], "sweeps= must be a whole number from 1"),
         (BIC(num_speakers=2), [np.ones((5, 2))], "cannot find 2 speakers"),
     ],
 )

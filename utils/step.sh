@@ -58,13 +58,16 @@ while [[ ${1:-} == -* ]]; do
 done
 [[ $nj =~ ^[1-9][0-9]{0,5}$ && $num_threads =~ ^[1-9][0-9]*$ ]] || fail "--nj and --num-threads must be 1 or more"
 [ -n "$cmd" ] || fail "--cmd is empty; source cmd.sh first"
-if [ $# -ne "$(wc -w <<<"$operands")" ]; then
+# DATA may be several audio files, and an operand in brackets may be left out.
+needed=$(wc -w <<<"${operands%%[*}")
+if [[ $# -lt $needed || ($# -gt $needed && $operands != *DATA*) ]]; then
   usage >&2
   fail "expected $operands after the options, but got $# arguments"
 fi
 out=${!#}
 
 run_step() {
+  [[ -d $out || ! -e $out ]] || fail "$out is a file, and is left as it is; if you forgot OUT, add a directory after it"
   # Job nodes often have no network, so a published model is fetched here.
   local option finds_speech=false
   if [ "$command" = diarize ] || [[ $command == update && -f $1/segments ]]; then finds_speech=true; fi
@@ -74,6 +77,12 @@ run_step() {
   done
   # Without it the jobs use the shipped detector, and say so.
   ! $finds_speech || "${uoclust[@]}" fetch segmentation &>/dev/null || true
+  # Two updates of one result would read each other's logs, so the second waits.
+  if [[ $command == update && $1 -ef $out ]]; then
+    mkdir -p "$out/log"
+    exec 9>>"$out/log/.lock"
+    "$python" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)' 2>/dev/null || true
+  fi
   fan_out "$out/log" "${uoclust[@]}" "$command" ${options[@]+"${options[@]}"} "$@"
 }
 

@@ -55,7 +55,6 @@ def test_corrections_outlive_updates(days, uoclust, tmp_path):
     assert "spk0020" not in read_table(out / "spk2utt")
     uoclust("speakers", old, out, "--rename", "spk0001", "spk0002", error="use --merge")
     uoclust("speakers", old, out, "--forget", "nobody", error="no speaker nobody")
-    uoclust("speakers", old, old, "--forget", "spk0001", error="is an input")
 
 
 def test_merges_are_listed(uoclust, tmp_path):
@@ -96,7 +95,7 @@ def test_other_kinds_of_input_and_damaged_models_are_refused(voices, uoclust, tm
     uoclust("cluster", tmp_path / "f6", tmp_path / "of_feats")
     uoclust("update", tmp_path / "of_feats", tmp_path / "f7", out, "--identify", error="7 dimensions")
     arrays = dict(np.load(old / "model.npz"))
-    for changed, message in (({"format": np.array(3)}, "upgrade uoclust"), ({"table": np.array([print])}, "damaged")):
+    for changed, message in (({"format": np.array(4)}, "upgrade uoclust"), ({"table": np.array([print])}, "damaged")):
         np.savez(old / "model.npz", **arrays | changed)
         uoclust("update", old, data, out, *options, error=message)
     (old / "model.npz").write_bytes((old / "model.npz").read_bytes()[:999])

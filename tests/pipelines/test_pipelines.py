@@ -42,8 +42,8 @@ def test_an_archive(agrees, tmp_path):
     found = edit_speakers(old, out := tmp_path / "edited", edits)
     flags = ["--rename", "spk0001", "Ann", "--merge", "spk0002", "Ann", "--forget", "spk0003"]
     agrees(out, found.keys, found.labels, found.names, ["speakers", old], flags)
-    with pytest.raises(InputError, match="one word"):
-        edit_speakers(old, out, [Rename("spk0001", "Ann Lee")])
+    with pytest.raises(InputError, match="cannot be a speaker's name"):
+        edit_speakers(old, out, [Rename("spk0001", " ")])
 
 
 def test_the_options_choose_the_method(agrees, tmp_path):

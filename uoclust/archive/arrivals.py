@@ -12,7 +12,7 @@ import numpy as np
 from uoclust.archive.marks import CONTENT, STAMP, Found, mark_of_id, survey
 from uoclust.archive.model import Registry
 from uoclust.core.arrays import Array
-from uoclust.core.errors import InputError
+from uoclust.core.errors import InputError, some
 from uoclust.data.corpus import Corpus, file_states
 from uoclust.runtime.runner import Runner
 
@@ -39,6 +39,7 @@ class _Stored:
         self.origins = [registry.origins[index] for index in registry.origin_of.tolist()]
         self.is_here = [origin["path"] == place for origin in self.origins]
         self.familiar = {*roster.marks[:, STAMP].tolist(), *registry.forgotten.tolist()} - {0}
+        self.ids_are_lasting = not (corpus.vectors and corpus.vectors.is_numbered)  # a row's number says nothing
         self._sharing = Counter(self.lengths.round(3).tolist())
 
     def holds(self, name: str, own: Found, path: str) -> bool:
@@ -51,10 +52,10 @@ class _Stored:
         if not self.is_here[row] or own.stamp in self.familiar:
             return False
         if not own.content:  # it cannot be read any more, and need not be
-            return True
+            return self.ids_are_lasting
         is_as_long = abs(own.seconds - self.lengths[row]) < 1e-3
         if not own.stamp:  # vectors, features and commands may differ a little each time that they are made
-            return is_as_long
+            return is_as_long and self.ids_are_lasting
         if content:
             return False
         # Format 1 has only the time of its run, and lengths, which say nothing if a recorder makes them all equal.
@@ -69,9 +70,9 @@ def _free_name(name: str, taken: set[str]) -> str:
     return free
 
 
-def _is_forgotten(name: str, own: Found, forgotten: set[int]) -> bool:
+def _is_forgotten(name: str, own: Found, forgotten: set[int], ids_are_lasting: bool) -> bool:
     seconds = own.seconds if own.content else np.nan
-    by_id = (mark_of_id(each, seconds) for each in (name, _NAMESAKE.sub("", name)))
+    by_id = (mark_of_id(each, seconds) for each in (name, _NAMESAKE.sub("", name)) if ids_are_lasting)
     return not forgotten.isdisjoint((own.stamp, own.content, *by_id))
 
 
@@ -98,7 +99,7 @@ def sort_arrivals(corpus: Corpus, registry: Registry, files: Mapping[str, str], 
             if not stored.is_here[row_of[name]]:
                 raise InputError(f"the model has other speech as {name}, from another directory; give this a new id")
             ids[name] = _free_name(name, taken)
-        if _is_forgotten(name, own, forgotten):
+        if _is_forgotten(name, own, forgotten, stored.ids_are_lasting):
             gone += 1
         elif is_stored:
             left_out[name] = f"the same speech as {other}, which is stored"
@@ -110,3 +111,15 @@ def sort_arrivals(corpus: Corpus, registry: Registry, files: Mapping[str, str], 
     fresh = {same: own[:2] for same, own in read.items() if own.content}
     marks = [fresh.get(name, old) for name, old in zip(stored.names, marks, strict=True)]
     return Arrivals(new, ids, len(matched), differing, left_out, gone, np.array(marks, np.uint64))
+
+
+def array_arrivals(corpus: Corpus, registry: Registry, runner: Runner) -> Arrivals:
+    """Every array is new, since its caller tells the labels apart by position."""
+    found, forgotten = survey(corpus, registry.diarized, runner, set()), set(registry.forgotten.tolist())
+    if taken := found.keys() & registry.roster.units(registry.diarized)[0]:
+        raise InputError(f"the model has speech as {some(taken)} already; give the new speech other ids")
+    if gone := [name for name, own in found.items() if own.content in forgotten]:
+        raise InputError(
+            f"{corpus}: {some(gone)}: the speech of a forgotten speaker is never added again; leave it out"
+        )
+    return Arrivals(found, {}, 0, [], {}, 0, registry.roster.marks)

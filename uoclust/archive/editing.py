@@ -1,5 +1,6 @@
 """A user's corrections to a stored model. Renamed and merged speakers are pinned, so updates never undo them."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,35 +9,45 @@ import numpy as np
 
 from uoclust.archive.marks import STAMP, mark_of_id
 from uoclust.archive.model import Registry
+from uoclust.archive.naming import id_for, normal_name
 from uoclust.core.arrays import by_utterance
-from uoclust.core.errors import InputError, some
+from uoclust.core.errors import InputError
 from uoclust.core.grouping import sum_by_label
 from uoclust.evidence.embedding.scoring import fit_scoring
 
 
-def _label(registry: Registry, name: str) -> int:
-    if name not in registry.names:
-        raise InputError(f"there is no speaker {name}; the speakers are {some(registry.names)}")
-    return registry.names.index(name)
+def _without(registry: Registry, speaker: str) -> dict[str, Any]:
+    """The fields that only name speakers."""
+    return {
+        "names": [name for name in registry.names if name != speaker],
+        "serials": np.delete(registry.serials, registry.names.index(speaker)),
+        "full_names": {other: name for other, name in registry.full_names.items() if other != speaker},
+    }
 
 
-def rename(registry: Registry, old: str, new: str) -> Registry:
-    label = _label(registry, old)
-    if new != old and new in registry.names:
-        raise InputError(f"there is a speaker {new} already; to join the two, use --merge {old} {new}")
-    names = [new if name == old else name for name in registry.names]
-    return replace(registry, names=names, pinned=registry.pinned | (registry.labels == label))
+def rename(registry: Registry, old: str, name: str) -> Registry:
+    """`old` is an id, like the speakers of `merge` and `forget`."""
+    label, name, others = registry.names.index(old), normal_name(name), _without(registry, old)
+    if registry.find(name) not in (None, old):
+        raise InputError(f"there is a speaker {name} already; to join the two, use --merge {shlex.join([old, name])}")
+    new = old if registry.full_names.get(old) == name else id_for(name, set(others["names"]))
+    return replace(
+        registry,
+        names=[new if each == old else each for each in registry.names],
+        full_names=others["full_names"] | ({new: name} if new != name else {}),
+        pinned=registry.pinned | (registry.labels == label),
+    )
 
 
 def merge(registry: Registry, source: str, target: str) -> Registry:
-    gone, kept, rows = _label(registry, source), _label(registry, target), np.arange(len(registry.names))
+    gone, kept, rows = registry.names.index(source), registry.names.index(target), np.arange(len(registry.names))
     if gone == kept:
         raise InputError(f"cannot merge {source} with itself")
     rows[gone] = kept
     rows -= rows > gone
-    labels, names = rows[registry.labels], [name for name in registry.names if name != source]
+    labels = rows[registry.labels]
     pinned, table = registry.pinned | (labels == rows[kept]), sum_by_label(registry.table, rows)
-    return replace(registry, names=names, labels=labels, pinned=pinned, table=table)
+    return replace(registry, labels=labels, pinned=pinned, table=table, **_without(registry, source))
 
 
 def _rescaled(registry: Registry) -> Registry:
@@ -51,7 +62,7 @@ def _rescaled(registry: Registry) -> Registry:
 
 def forget(registry: Registry, name: str) -> Registry:
     """Remove a speaker's sums, embeddings and utterances. Only their marks stay, so that no update adds them again."""
-    gone = _label(registry, name)
+    gone = registry.names.index(name)
     if len(registry.names) == 1:
         raise InputError(f"{name} is the only speaker left; delete the directory instead")
     items = registry.labels != gone
@@ -78,13 +89,13 @@ def forget(registry: Registry, name: str) -> Registry:
         labels=(registry.labels - (registry.labels > gone))[items],
         confidence=registry.confidence[items],
         pinned=registry.pinned[items],
-        names=[other for other in registry.names if other != name],
         table=np.delete(registry.table, gone, axis=0),
         sample=renumbered[registry.sample[sampled]],
         embeddings=registry.embeddings[sampled],
         forgotten=np.unique(
             np.concatenate([registry.forgotten, lost.marks[lost.marks > 0], np.array(by_id, np.uint64)])
         ),
+        **_without(registry, name),
     )
     return _rescaled(rest)
 

@@ -24,7 +24,7 @@ from uoclust.evidence.embedding.scoring import ScoringModel, rescaled
 from uoclust.runtime.runner import Runner
 
 
-def _check_width(registry: Registry, embeddings: Embeddings) -> None:
+def check_width(registry: Registry, embeddings: Embeddings) -> None:
     stored, new = (
         Stream(rows[:, registry.encoding.width :]).embeddings.shape[1]
         for rows in (registry.embeddings, embeddings.rows)
@@ -37,7 +37,7 @@ def _check_width(registry: Registry, embeddings: Embeddings) -> None:
 
 def identify(registry: Registry, batch: Batch) -> tuple[Array, Array]:
     """Each item's known speaker or NEW, and the confidence in that."""
-    _check_width(registry, embeddings := batch.embeddings)
+    check_width(registry, embeddings := batch.embeddings)
     scoring, table, rows = registry.scoring, registry.table, embeddings.rows
     if len(registry.sample) == len(registry.labels) and len(rows):
         some = evenly_spaced(rows, inference.DENSE)
@@ -111,7 +111,7 @@ def _onto_table(
 
 
 def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runner) -> tuple[Registry, Clustering]:
-    _check_width(registry, batch.embeddings)
+    check_width(registry, batch.embeddings)
     items = len(registry.labels)
     grow = _afresh if len(registry.sample) == items and len(batch.embeddings.rows) else _onto_table
     roster, origins = registry.roster + batch.roster, [*registry.origins, batch.origin]
@@ -122,6 +122,10 @@ def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runne
     inherited = match_labels(registry.labels, result.labels[:items], registry.pinned)
     given = {new: registry.names[old] for new, old in inherited.items()}
     names = fill_names(len(result.fit.table), given, registry.names, registry.next_number)
+    serials = np.full(len(names), -1)
+    serials[list(inherited)] = registry.serials[list(inherited.values())]
+    next_serial = registry.next_serial + len(names) - len(inherited)
+    serials[serials < 0] = np.arange(registry.next_serial, next_serial)
     assert result.confidence is not None
     extended = replace(
         registry,
@@ -134,10 +138,13 @@ def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runne
         pinned=np.concatenate([registry.pinned, np.zeros(len(batch.embeddings.rows), bool)]),
         names=names,
         table=result.fit.table,
+        serials=serials,
+        full_names={speaker: registry.full_names[speaker] for speaker in names if speaker in registry.full_names},
         sample=result.fit.sample,
         embeddings=embeddings,
         scoring=result.fit.scoring,
         next_number=max(registry.next_number, next_number(names)),
+        next_serial=next_serial,
     )
     return extended, result
 

@@ -8,19 +8,32 @@ from typing import Any
 import numpy as np
 
 from uoclust.archive import format_1
-from uoclust.archive.naming import next_number
+from uoclust.archive.naming import next_number, normal_name
 from uoclust.core.arrays import Array, ArrayDict
-from uoclust.core.errors import InputError
+from uoclust.core.errors import InputError, some
 from uoclust.data.roster import Roster
 from uoclust.encoders.background import Background
 from uoclust.encoders.encoding import Embeddings, Encoding
 from uoclust.engine.results import Clustering
 from uoclust.evidence.embedding.scoring import ScoringModel
 from uoclust.io import stored
+from uoclust.runtime.atomic import finish_moving
 
-FORMAT = 2
+FORMAT = 3
 _KIND = "speaker model"
-_ARRAYS = ("item_of", "origin_of", "labels", "confidence", "pinned", "table", "sample", "embeddings", "forgotten")
+_ARRAYS = (
+    "item_of",
+    "origin_of",
+    "labels",
+    "confidence",
+    "pinned",
+    "table",
+    "serials",
+    "sample",
+    "embeddings",
+    "forgotten",
+)
+_FACTS = ("origins", "names", "full_names", "next_number", "next_serial", "diarized")
 
 
 @dataclass(frozen=True)
@@ -42,18 +55,29 @@ class Registry:
     labels: Array  # by item, like the next two
     confidence: Array
     pinned: Array  # the user vouches for these labels
-    names: list[str]  # by speaker, like the next
+    names: list[str]  # the ids; by speaker, like the next two
     table: Array
+    serials: Array  # numbers that speakers keep through updates and renames: Python's labels
+    full_names: dict[str, str]  # by id, where the name differs from it
     sample: Array  # the items whose embeddings are kept
     embeddings: Array
     encoding: Encoding
     scoring: ScoringModel
-    next_number: int  # names are never used twice
+    next_number: int  # names are never used twice, nor are serials
+    next_serial: int
     diarized: bool
     forgotten: Array  # the marks of speech that is never to be added again
 
     @classmethod
-    def first(cls, batch: Batch, result: Clustering, names: list[str], pinned: Array, diarized: bool) -> "Registry":
+    def first(
+        cls,
+        batch: Batch,
+        result: Clustering,
+        names: list[str],
+        pinned: Array,
+        diarized: bool,
+        full_names: dict[str, str] | None = None,
+    ) -> "Registry":
         assert result.confidence is not None
         return cls(
             roster=batch.roster,
@@ -65,14 +89,32 @@ class Registry:
             pinned=pinned,
             names=names,
             table=result.fit.table,
+            serials=np.arange(len(names)),
+            full_names=full_names or {},
             sample=result.fit.sample,
             embeddings=batch.embeddings.rows[result.fit.sample],
             encoding=batch.embeddings.encoding,
             scoring=result.fit.scoring,
             next_number=next_number(names),
+            next_serial=len(names),
             diarized=diarized,
             forgotten=np.zeros(0, np.uint64),
         )
+
+    def name_of(self, speaker: str) -> str:
+        return self.full_names.get(speaker, speaker)
+
+    def find(self, text: str) -> str | None:
+        """The id of the speaker with this id or name."""
+        if text in self.names:
+            return text
+        wanted = normal_name(text)
+        return next((each for each in self.names if wanted in (normal_name(each), self.name_of(each))), None)
+
+    def id_of(self, text: str) -> str:
+        if (speaker := self.find(text)) is None:
+            raise InputError(f"there is no speaker {text}; the speakers are {some([*map(self.name_of, self.names)])}")
+        return speaker
 
     def _is_consistent(self) -> bool:
         roster, utterances, items = self.roster, len(self.roster.keys), len(self.labels)
@@ -87,6 +129,10 @@ class Registry:
             and indexes(self.sample, len(self.embeddings), 0, items)
             and len(np.unique(self.item_of[self.item_of >= 0])) == items
             and len(np.unique(self.labels)) == len(set(self.names)) == len(self.names) > 0
+            and indexes(self.serials, len(self.names), 0, self.next_serial)
+            and len(np.unique(self.serials)) == len(self.names)
+            and all(name == normal_name(name) for name in self.full_names.values())
+            and self.full_names.keys() <= set(self.names)
             and len(roster.recordings) == utterances
             and roster.times.shape == roster.marks.shape == (utterances, 2)
             and roster.marks.dtype == self.forgotten.dtype == np.uint64
@@ -103,7 +149,7 @@ class Registry:
         )
 
     def save(self, directory: Path) -> None:
-        facts = {name: getattr(self, name) for name in ("origins", "names", "next_number", "diarized")}
+        facts = {name: getattr(self, name) for name in _FACTS}
         facts |= {"source": self.encoding.source, "vectors": self.encoding.vectors}
         arrays = {name: getattr(self, name) for name in _ARRAYS} | self.roster.arrays()
         arrays |= {"facts": np.frombuffer(json.dumps(facts, default=str).encode(), np.uint8)}
@@ -118,6 +164,7 @@ class Registry:
 
     @classmethod
     def load(cls, directory: Path) -> "Registry":
+        finish_moving(directory)
         path = directory / "model.npz"
         if not path.exists():
             raise InputError(
@@ -134,6 +181,9 @@ class Registry:
             if arrays["format"] == 1:
                 arrays = format_1.migrated(arrays)
                 facts["origins"] = [origin | {"time": path.stat().st_mtime_ns} for origin in facts["origins"]]
+            if arrays["format"] < 3:
+                arrays["serials"] = np.arange(len(facts["names"]))
+                facts |= {"full_names": {}, "next_serial": len(facts["names"])}
             background = Background.of_arrays(group("background.")) if facts["source"] else None
             registry = cls(
                 roster=Roster.of_arrays(arrays),
@@ -143,6 +193,6 @@ class Registry:
             )
             if registry._is_consistent():
                 return registry
-        except (LookupError, TypeError, ValueError, ArithmeticError):
+        except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError):
             pass
         raise InputError(f"{path} is damaged: its parts are missing or disagree; use a copy, or cluster again")

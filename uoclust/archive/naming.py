@@ -1,11 +1,43 @@
-"""Names for clusters."""
+"""Names for clusters. Tables know a speaker by an id of one word; a name of several words is kept beside it."""
 
+import itertools
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
 from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError
+
+_UNSAFE = re.compile(r"[^0-9A-Za-z\xa0-\U0010ffff]+")  # spaces, controls and ASCII punctuation
+
+
+def normal_name(name: str) -> str:
+    """Names that look the same are the same: Unicode's NFC, with single spaces."""
+    if not (normal := " ".join(unicodedata.normalize("NFC", name).split())) or "\0" in normal:
+        raise InputError(f"{name!r} cannot be a speaker's name; give some text")
+    return normal
+
+
+def id_for(name: str, taken: Collection[str]) -> str:
+    """A normal name of one word is its own id. Any other id has a '_', and so is none of uoclust's own."""
+    if " " not in name:
+        return name
+    stem = _UNSAFE.sub("_", name)
+    numbered = (f"{stem}_{number}" for number in itertools.count(2))
+    return next(each for each in itertools.chain([stem], numbered) if each not in taken)
+
+
+def with_ids(known: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """From some utterances' names: their speakers' ids, and by id the names that differ from it."""
+    normal = {name: normal_name(name) for name in set(known.values())}
+    taken, ids = set(normal.values()), dict[str, str]()
+    for name in sorted(taken):
+        ids[name] = id_for(name, taken)
+        taken.add(ids[name])
+    full_names = {speaker: name for name, speaker in ids.items() if speaker != name}
+    return {key: ids[normal[name]] for key, name in known.items()}, full_names
 
 
 def fill_names(count: int, given: Mapping[int, str], retired: Collection[str] = (), first: int = 1) -> list[str]:

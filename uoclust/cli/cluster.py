@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_input_arguments(parser, ("audio", "feats", "vectors"))
     parser.add_argument("out", type=Path, metavar="OUT", help="the directory for the results")
     add_method_arguments(parser)
-    parser.add_argument("--known", type=Path, metavar="UTT2SPK", help="speakers of some utterances; names are kept")
+    parser.add_argument("--known", type=Path, metavar="UTT2SPK", help="lines of UTTERANCE NAME; the names are kept")
     parser.add_argument("--stats-dir", type=Path, metavar="DIR", help="keep the statistics here, and reuse fresh ones")
     inputs.add_rttm_argument(parser)
 

@@ -49,7 +49,7 @@ def extract(
     """Write OUT as a copy of INPUT's tables plus `name`.scp, whose entries are what `reducer` makes."""
     corpus, out = inputs.open_corpus(arguments, source, default_channel), arguments.out
     if not getattr(corpus, source):
-        raise InputError(f"{arguments.input} has no {'wav.scp or audio' if source == 'audio' else 'feats.scp'}")
+        raise InputError(f"{corpus} has no {'wav.scp or audio' if source == 'audio' else 'feats.scp'}")
     destination = inputs.destination(arguments, DATA_DIRECTORY)
     corpus.vad = None
     tables = tables_of(corpus)

@@ -22,11 +22,15 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_input_arguments(parser: argparse.ArgumentParser, sources: tuple[str, ...] = ("audio", "feats")) -> None:
     """`sources` are those of "audio", "feats" and "vectors" that the command can read."""
-    parser.add_argument("input", type=Path, metavar="INPUT", help="a Kaldi data directory or a folder of audio")
+    kinds = "a Kaldi data directory, a folder of audio, or audio files"
+    kinds += "; or an .npy or .npz file of vectors" * ("vectors" in sources)
+    parser.add_argument("input", type=Path, nargs="+", metavar="INPUT", help=kinds)
     parser.set_defaults(vectors=None, feats=None, source=None, channel="mix")
     group = parser.add_argument_group("input")
     if "vectors" in sources:
-        group.add_argument("--vectors", metavar="SCP", help="embeddings: an scp file, an archive or an rspecifier")
+        group.add_argument(
+            "--vectors", metavar="SCP", help="INPUT's embeddings: an scp file, an archive, an rspecifier, .npz or .npy"
+        )
     if "feats" in sources:
         group.add_argument("--feats", metavar="RSPECIFIER", help="features to read in place of INPUT's feats.scp")
     if len(sources) > 1:
@@ -43,6 +47,12 @@ def add_input_arguments(parser: argparse.ArgumentParser, sources: tuple[str, ...
     add_job_arguments(parser)
 
 
+def add_optional_out(parser: argparse.ArgumentParser) -> None:
+    """With nargs="?", argparse would refuse an OUT that comes after an option."""
+    text = "the directory for the new result (default: OLD_OUT, in place)"
+    parser.add_argument("out", type=Path, metavar="[OUT]", help=text).required = False
+
+
 def add_rttm_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rttm-channel", type=token, default="1", metavar="C", help="RTTM's channel field (default: 1)"
@@ -50,9 +60,8 @@ def add_rttm_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def input_of(arguments: argparse.Namespace) -> Input:
-    return Input(
-        arguments.input, arguments.source, arguments.feats, arguments.vectors, arguments.channel, arguments.skip_bad
-    )
+    options = {name: getattr(arguments, name) for name in ("source", "feats", "vectors", "channel", "skip_bad")}
+    return Input.of(arguments.input, **options)
 
 
 def execution_of(arguments: argparse.Namespace) -> Execution:

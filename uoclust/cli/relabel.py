@@ -1,10 +1,10 @@
 """Make a Kaldi data directory with the speakers that were found. Ids gain their speaker; utt2orig leads back."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import Any
 
+from uoclust.archive.origins import stored_ids
 from uoclust.cli import inputs
 from uoclust.core.errors import InputError, some, warn
 from uoclust.data.audio_tables import cut_into_turns, for_kaldi, tables_of
@@ -14,22 +14,23 @@ from uoclust.data.operations import relabel, unusable
 from uoclust.io.destination import DATA_DIRECTORY
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import read_segments, read_utt2spk
+from uoclust.pipelines.job import Input
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, metavar="INPUT", help="the data directory or folder that was clustered")
+    parser.add_argument(
+        "input", type=Path, nargs="+", metavar="INPUT", help="the data directory, folder or files that were clustered"
+    )
     parser.add_argument("result", type=Path, metavar="RESULT", help="the OUT of cluster, update or diarize")
     parser.add_argument("out", type=Path, metavar="OUT", help="the new data directory")
     inputs.add_job_arguments(parser)
 
 
-def _origin_of(result: Path, directory: Path) -> dict[str, Any]:
-    """How the result last read `directory` or, if that has moved, its last input."""
+def _origins_of(result: Path) -> list[dict[str, Any]]:
     if not (result / "summary.json").exists():
-        return {"channel": "mix", "path": ""}
+        return [{"channel": "mix", "path": ""}]
     summary = read_summary(result)
-    here = [origin for origin in summary.get("inputs", ()) if origin["path"] == os.path.abspath(directory)]
-    return here[-1] if here else summary["input"]
+    return summary.get("inputs") or [summary["input"]]
 
 
 def _as_in_input(table: dict[str, str], ids: dict[str, str]) -> dict[str, str]:
@@ -39,17 +40,18 @@ def _as_in_input(table: dict[str, str], ids: dict[str, str]) -> dict[str, str]:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    directory, result, out = arguments.input, arguments.result, arguments.out
+    result, out = arguments.result, arguments.out
     destination = inputs.destination(arguments, DATA_DIRECTORY)
-    speakers = read_utt2spk(result / "utt2spk")
+    speakers, origins = read_utt2spk(result / "utt2spk"), _origins_of(result)
     # The same for every input of one result, so that `data combine` joins their speakers.
-    identity = _origin_of(result, result)["path"] + str(sorted(speakers.items()))
-    origin = _origin_of(result, directory)
-    if origin["channel"] == "mix" and any((directory / name).exists() for name in DATA_DIRECTORY_TABLES):
+    identity = origins[-1]["path"] + str(sorted(speakers.items()))
+    given = Input.of(arguments.input).within(origins)
+    directory, its = given.path, [origin for origin in origins if origin["path"] == given.place]
+    channel, ids = (its or origins)[-1]["channel"], stored_ids(its)  # an input that has moved is taken for the last
+    if channel == "mix" and not given.files and any((directory / name).exists() for name in DATA_DIRECTORY_TABLES):
         data = DataDirectory.read(directory)
     else:
-        data = tables_of(read_corpus(directory, "audio", channel=origin["channel"]))
-    ids = origin.get("ids", {}) if origin["path"] == os.path.abspath(directory) else {}
+        data = tables_of(read_corpus(directory, "audio", channel=channel, files=given.files or None))
     if (result / "segments").exists():  # diarization made its own utterances
         turns = read_segments(result / "segments")
         here = _as_in_input({turn.recording: turn.recording for turn in turns.values()}, ids)

@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     corpus, speakers = inputs.open_corpus(arguments, "feats"), read_utt2spk(arguments.speakers)
     destination = inputs.destination(arguments, ADDITION)
     if strangers := speakers.keys() - corpus.segments.keys():
-        raise InputError(f"{arguments.speakers} names {some(strangers)}, which {arguments.input} lacks; check the ids")
+        raise InputError(f"{arguments.speakers} names {some(strangers)}, which {corpus} lacks; check the ids")
     if (missing := corpus.segments.keys() - speakers.keys()) and not arguments.skip_bad:
         raise InputError(f"{arguments.speakers} lacks {some(missing)}; add them, or give --skip-bad")
     corpus.segments = {key: segment for key, segment in corpus.segments.items() if key in speakers}

@@ -1,11 +1,13 @@
-"""Rename, merge or forget speakers of a stored result, in the order given. Later updates respect the corrections."""
+"""Rename, merge or forget speakers of a stored result, in the order given. Later updates respect the corrections.
+
+A speaker is given by id or by name. Names may have spaces, and be in any script.
+"""
 
 import argparse
 from pathlib import Path
 from typing import Any
 
 from uoclust.cli import inputs
-from uoclust.cli.values import token
 from uoclust.pipelines.speakers import Forget, Merge, Rename, edit_speakers
 
 
@@ -15,8 +17,8 @@ class _InOrder(argparse.Action):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", type=Path, metavar="OLD_OUT", help="a result with a model.npz; it is left as it is")
-    parser.add_argument("out", type=Path, metavar="OUT", help="the directory for the corrected result")
+    parser.add_argument("old", type=Path, metavar="OLD_OUT", help="a result with a model.npz")
+    inputs.add_optional_out(parser)
     parser.set_defaults(edits=[])
     for edit, operands, text in (
         (Rename, ("OLD", "NEW"), "give a speaker another name"),
@@ -24,11 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         (Forget, ("NAME",), "remove a speaker with all their utterances"),
     ):
         parser.add_argument(
-            f"--{edit.kind}", nargs=len(operands), metavar=operands, const=edit, type=token, action=_InOrder, help=text
+            f"--{edit.kind}", nargs=len(operands), metavar=operands, const=edit, action=_InOrder, help=text
         )
     inputs.add_rttm_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    result = edit_speakers(arguments.old, arguments.out, arguments.edits, rttm_channel=arguments.rttm_channel)
-    print(f"{len(result.names)} speakers in {len(result.keys)} utterances: {arguments.out}")
+    out = arguments.out or arguments.old
+    result = edit_speakers(arguments.old, out, arguments.edits, rttm_channel=arguments.rttm_channel)
+    print(f"{len(result.names)} speakers in {len(result.keys)} utterances: {out}")

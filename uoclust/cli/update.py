@@ -1,17 +1,21 @@
-"""Add new speech to an earlier result, without the old audio. OUT covers both; OUT/changes lists what moved."""
+"""Add new speech to an earlier result, without the old audio. OUT covers both; OUT/changes lists what moved.
+
+Without OUT, the result is updated in place.
+"""
 
 import argparse
 from pathlib import Path
 
 from uoclust.cli import inputs
 from uoclust.core.options import AutoOptions
+from uoclust.pipelines.job import is_file_name
 from uoclust.pipelines.update import identify, update
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", type=Path, metavar="OLD_OUT", help="a result with a model.npz; it is left as it is")
+    parser.add_argument("old", type=Path, metavar="OLD_OUT", help="a result with a model.npz")
     inputs.add_input_arguments(parser, ("audio", "feats", "vectors"))
-    parser.add_argument("out", type=Path, metavar="OUT", help="the directory for the results")
+    inputs.add_optional_out(parser)
     parser.add_argument(
         "--identify", action="store_true", help="add nothing: give each utterance a known speaker or 'new'"
     )
@@ -23,6 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.out and (arguments.out.is_file() or is_file_name(arguments.out)):
+        arguments.input, arguments.out = [*arguments.input, arguments.out], None
+    arguments.out = arguments.out or arguments.old
     with inputs.doing_share():
         result = (identify if arguments.identify else update)(
             arguments.old,

@@ -1,10 +1,10 @@
-"""INPUT, whether a Kaldi data directory or a folder of audio, as a list of utterances and where their data lie."""
+"""INPUT, whether a Kaldi data directory, a folder of audio or files, as a list of utterances and where they lie."""
 
 import contextlib
 import hashlib
 import os
 import shlex
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from uoclust.core.text import read_lines
 from uoclust.data import folder
 from uoclust.io.archives import ArchiveIndex, split_entry
 from uoclust.io.audio import Recording, Source
-from uoclust.io.tables import Segment, parse_number, read_segments, read_table, read_utt2spk
+from uoclust.io.matrices import RowIndex, is_numpy_name, open_vectors
+from uoclust.io.tables import Segment, byte_order, parse_number, read_segments, read_table, read_utt2spk
 
 DATA_DIRECTORY_TABLES = ("wav.scp", "feats.scp", "segments", "utt2spk")
 
@@ -35,6 +36,10 @@ class Corpus:
     channel: str = "mix"
     skipped: dict[str, str] = field(default_factory=dict)
     skipped_files: dict[str, str] = field(default_factory=dict)
+    name: str = ""  # for messages, if the input is not all of `directory`
+
+    def __str__(self) -> str:
+        return self.name or str(self.directory)
 
     def rename(self, ids: Mapping[str, str], by_recording: bool) -> None:
         """Give recordings other ids; or utterances, and with them each recording whose utterances all get one."""
@@ -101,22 +106,34 @@ def read_corpus(
     directory: Path,
     source: str = "feats",
     feats: str | None = None,
-    vectors: str | None = None,
+    vectors: str | ArchiveIndex | None = None,
     channel: str = "mix",
     skip_bad: bool = False,
     ignore: Path | None = None,
+    files: Sequence[str | Path] | None = None,
 ) -> Corpus:
     """Read and cross-check the tables.
 
     `source` says which of "audio" and "feats" to use when there are both; "vectors" reads neither. `feats` and
     `vectors` are rspecifiers. `ignore` is an output folder that may lie inside `directory`.
+
+    With `files`, nothing else in `directory` is read. They are audio, which keeps its order and gets the ids that it
+    would have in that folder; or one NumPy file of vectors. None at all give an empty corpus.
     """
-    if not directory.is_dir():
-        cause = "is a file" if directory.exists() else "does not exist"
-        raise InputError(f"{directory} {cause}; give a Kaldi data directory or a folder of audio")
-    present = {name for name in (*DATA_DIRECTORY_TABLES, "vad.scp", "utt2dur") if os.path.lexists(directory / name)}
     corpus = Corpus(directory, {}, channel=channel)
-    if "wav.scp" in present:
+    if files is not None and not files:
+        return corpus
+    present = set() if files else _tables_in(directory)
+    if files:
+        corpus.name = str(files[0]) + (f" and {len(files) - 1} more" if files[1:] else "")
+    if files and any(map(is_numpy_name, files)):
+        if files[1:]:
+            raise InputError(f"{corpus}: a NumPy file must be the only input; beside audio, give it to --vectors")
+        vectors = vectors or os.fspath(files[0])
+    elif files:
+        corpus.audio, strays = folder.named(directory, files, skip_bad)
+        corpus.skipped_files, corpus.is_folder = {path: folder.why_unread(path) for path in strays}, True
+    elif "wav.scp" in present:
         table = read_table(directory / "wav.scp", "RECORDING PATH...")
         corpus.audio = {key: Source(text, text.endswith("|")) for key, text in table.items()}
     elif not (present & {"feats.scp", "segments"} or ("utt2spk" in present and (feats or vectors))):
@@ -126,7 +143,7 @@ def read_corpus(
     if feats or ("feats.scp" in present and not (corpus.audio and source != "feats")):
         corpus.feats = ArchiveIndex(feats or f"scp:{directory / 'feats.scp'}")
         corpus.vad = ArchiveIndex(f"scp:{directory / 'vad.scp'}") if "vad.scp" in present else None
-    corpus.vectors = ArchiveIndex(vectors) if vectors else None
+    corpus.vectors = open_vectors(vectors) if vectors and isinstance(vectors, str) else vectors or None
     corpus.is_segmented = "segments" in present
     listing = _list_utterances(corpus, present)
     if corpus.feats:
@@ -140,12 +157,20 @@ def read_corpus(
     if "utt2dur" in present:
         table = read_table(directory / "utt2dur", "UTTERANCE SECONDS")
         corpus.durations = {key: parse_number(text, f"{directory / 'utt2dur'}: {key}") for key, text in table.items()}
-    if corpus.feats and (directory / "frame_shift").exists():
+    if corpus.feats and not files and (directory / "frame_shift").exists():
         for number, line in read_lines(directory / "frame_shift"):
             corpus.frame_shift = parse_number(line, f"{directory / 'frame_shift'}:{number}")
-    _choose_channels(corpus, channel)
-    corpus.segments = dict(sorted(corpus.segments.items(), key=lambda item: (item[1][0], item[1][1], item[0])))
+    choose_channels(corpus, channel)
+    if not files:
+        corpus.segments = dict(sorted(corpus.segments.items(), key=lambda item: (item[1][0], item[1][1], item[0])))
     return corpus
+
+
+def _tables_in(directory: Path) -> set[str]:
+    if not directory.is_dir():
+        cause = "is a file" if directory.exists() else "does not exist"
+        raise InputError(f"{directory} {cause}; give a Kaldi data directory, a folder of audio or audio files")
+    return {name for name in (*DATA_DIRECTORY_TABLES, "vad.scp", "utt2dur") if os.path.lexists(directory / name)}
 
 
 def _list_utterances(corpus: Corpus, present: set[str]) -> object:
@@ -163,9 +188,9 @@ def _list_utterances(corpus: Corpus, present: set[str]) -> object:
         corpus.skipped_files |= {corpus.audio.pop(key).text: f"no segment of {key} is listed" for key in sorted(unused)}
     else:
         keys: Iterable[str] = ()
-        listing = directory
+        listing = str(corpus)
         if corpus.audio or "wav.scp" in present:
-            listing, keys = directory if corpus.is_folder else directory / "wav.scp", corpus.audio
+            listing, keys = str(corpus) if corpus.is_folder else directory / "wav.scp", corpus.audio
         elif utt2spk:
             listing, keys = directory / "utt2spk", utt2spk
         elif archive:
@@ -176,7 +201,27 @@ def _list_utterances(corpus: Corpus, present: set[str]) -> object:
         raise InputError(f"{listing} is empty of utterances; it needs {wanted}")
     if utt2spk:
         _same_keys(utt2spk, directory / "utt2spk", corpus.segments, listing)
+    if isinstance(rows := corpus.vectors, RowIndex) and rows.is_numbered and listing != rows.name:
+        _name_rows(rows, corpus, listing, utt2spk or ())
     return listing
+
+
+def _name_rows(rows: RowIndex, corpus: Corpus, listing: object, utt2spk: Iterable[str]) -> None:
+    """Rows without ids take those of the utterances, where only one order can be meant."""
+    remedy = "give ids too, with numpy.savez(file, ids=ids, vectors=matrix)"
+    if corpus.is_folder and not corpus.name:
+        raise InputError(f"{rows.name} has no ids, and a folder has no order; list the files in its order, or {remedy}")
+    if not corpus.is_folder and any(list(keys) != sorted(keys, key=byte_order) for keys in (corpus.segments, utt2spk)):
+        raise InputError(
+            f"{rows.name} has no ids, and the tables of {corpus} are not sorted, so its rows could follow their lines "
+            f"or their ids; {remedy}"
+        )
+    if len(rows.entries) != len(corpus.segments):
+        raise InputError(
+            f"{rows.name} has {len(rows.entries)} rows for the {len(corpus.segments)} utterances of {listing}; "
+            f"give one for each, or {remedy}"
+        )
+    rows.name_rows(corpus.segments)
 
 
 def _match_archive(corpus: Corpus, archive: ArchiveIndex, listing: object, skip_bad: bool, explicit: bool) -> None:
@@ -201,7 +246,7 @@ def _match_archive(corpus: Corpus, archive: ArchiveIndex, listing: object, skip_
         del corpus.segments[key]
 
 
-def _choose_channels(corpus: Corpus, channel: str) -> None:
+def choose_channels(corpus: Corpus, channel: str) -> None:
     if channel == "mix":
         return
     if not corpus.audio or (channel == "each" and corpus.vectors):

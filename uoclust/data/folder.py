@@ -1,10 +1,11 @@
-"""A plain folder of audio as a set of recordings with ids that are valid in Kaldi tables and RTTM."""
+"""A plain folder of audio, or some of its files, as recordings with ids that are valid in Kaldi tables and RTTM."""
 
 import hashlib
 import os
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from uoclust.core.errors import InputError
@@ -22,10 +23,14 @@ _HEADERLESS_NAME = re.compile(r"\.([au]law|pcm|raw|sln\d*|vox)\Z", re.IGNORECASE
 _UNSAFE = re.compile(r"[^\w.+-]")
 
 
+def has_audio_name(path: str | Path) -> bool:
+    return bool(_AUDIO_NAME.search(os.fspath(path)))
+
+
 def _is_audio(path: str) -> bool:
     if os.path.basename(path).startswith("._"):  # macOS metadata, named after the file it describes
         return False
-    if _AUDIO_NAME.search(path):
+    if has_audio_name(path):
         return True
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return False
@@ -58,13 +63,37 @@ def scan(folder: Path, ignore: Path | None = None) -> tuple[dict[str, Source], l
         for name in sorted(names):
             path = os.path.join(directory, name)
             (audio if _is_audio(path) else strays).append(path[len(root) :].lstrip(os.sep))
-    plain = {path: _plain_id(path) for path in audio}
+    return _by_id(root, audio), strays
+
+
+def named(folder: Path, files: Iterable[str | Path], skip_bad: bool) -> tuple[dict[str, Source], list[str]]:
+    """Like `scan`, for these files alone and in their order."""
+    root, audio, strays = os.path.abspath(folder), dict[str, None](), []
+    for file in files:
+        path = os.path.relpath(file, root)
+        if os.path.isdir(file):
+            raise InputError(f"{file} is a folder among several inputs; give one folder, or only files")
+        if path in audio:
+            raise InputError(f"{file} is given twice; list each file once")
+        if not (skip_bad or os.path.exists(file)):
+            raise InputError(f"{file} does not exist; check the path")
+        if _is_audio(os.fspath(file)) or not os.path.exists(file):  # reading will list a missing one as skipped
+            audio[path] = None
+        elif skip_bad:
+            strays.append(path)
+        else:
+            raise InputError(f"{file}: {why_unread(path)}; give audio files, a folder of audio or a data directory")
+    return _by_id(root, audio), strays
+
+
+def _by_id(root: str, paths: Iterable[str]) -> dict[str, Source]:
+    plain = {path: _plain_id(path) for path in paths}
     uses = Counter(plain.values())
     recordings = {}
     for path, key in plain.items():
         suffix = "-" + hashlib.sha256(os.fsencode(path)).hexdigest()[:8] if uses[key] > 1 else ""
-        recordings[key + suffix] = Source(os.path.join(root, path))
-    return recordings, strays
+        recordings[key + suffix] = Source(os.path.normpath(os.path.join(root, path)))
+    return recordings
 
 
 def _plain_id(path: str) -> str:

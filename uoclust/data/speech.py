@@ -2,14 +2,15 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 
 from uoclust.core.arrays import Array, ArrayDict, Ragged, blocks, mark_of
 from uoclust.core.errors import InputError
 from uoclust.data.corpus import Corpus
-from uoclust.io.archives import ArchiveIndex, ArchiveReader
+from uoclust.data.memory import Arrays
+from uoclust.io.archives import ArchiveIndex
 from uoclust.io.audio import Recording, resample
 from uoclust.runtime.runner import Result, Runner
 
@@ -226,7 +227,7 @@ class _FileClip(Clip):
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._readers = {table: ArchiveReader() for table in (corpus.feats, corpus.vad, corpus.vectors)}
+        self._readers = {table: table.reader() for table in (corpus.feats, corpus.vad, corpus.vectors) if table}
         self._open: tuple[str, Recording | InputError] | None = None
 
     def close(self) -> None:
@@ -299,7 +300,7 @@ class _FileClip(Clip):
 class CorpusSpeech(Speech):
     def __init__(self, corpus: Corpus, runner: Runner, skip_bad: bool = False) -> None:
         super().__init__(list(corpus.segments), runner, skip_bad)
-        self.corpus, self.origin = corpus, str(corpus.directory)
+        self.corpus, self.origin = corpus, str(corpus)
         self.has_audio, self.has_features = bool(corpus.audio), bool(corpus.feats)
         self.has_vectors = bool(corpus.vectors)
 
@@ -321,48 +322,10 @@ class CorpusSpeech(Speech):
             clip.close()
 
 
-class _ArrayClip(Clip):
-    def __init__(self, speech: "ArraySpeech", index: int) -> None:
-        self._speech, self._index, self.key = speech, index, str(index)
-
-    def _read_audio(self) -> tuple[Array, float]:
-        samples = checked(np.asarray(self._speech.utterances[self._index]), 1, "samples")
-        self.seconds = len(samples) / self._speech.rate
-        scale = 32768 / (np.iinfo(samples.dtype).max + 1) if samples.dtype.kind == "i" else 32768
-        return samples.astype(np.float32) * np.float32(scale), self._speech.rate
-
-    def stored_frames(self) -> Array | None:
-        if not self._speech.has_features:
-            return None
-        return checked(np.asarray(self._speech.utterances[self._index]), 2, "frames")
-
-    def vector(self) -> Array:
-        return checked_vector(np.asarray(self._speech.vectors[self._index]), "vectors")
-
-
-def _by_row(values: Any) -> Any:
-    """Indexing a DataFrame gives a column, and a Series goes by label."""
-    return np.asarray(values) if hasattr(values, "__array__") else values
-
-
-class ArraySpeech(Speech):
-    """Utterances in memory: matrices of frames or, given a rate, mono samples; and vectors."""
-
-    origin = "utterances"
+class ArraySpeech(CorpusSpeech):
+    """Utterances in memory: matrices of frames or, given a rate, signals; and vectors."""
 
     def __init__(
         self, utterances: Sequence[Array], vectors: Sequence[Array], rate: float | None, runner: Runner
     ) -> None:
-        utterances, vectors = _by_row(utterances), _by_row(vectors)
-        count = max(len(utterances), len(vectors))
-        if not count or {len(utterances), len(vectors)} - {0, count}:
-            raise InputError("give at least one utterance, and as many vectors as utterances if there are both")
-        if len(utterances) and rate is None and np.ndim(utterances[0]) == 1:
-            raise InputError("utterances: 1-D arrays are audio, which needs sample_rate=; or pass them as vectors=")
-        super().__init__([str(index) for index in range(count)], runner)
-        self.utterances, self.vectors, self.rate = utterances, vectors, rate or 0.0
-        self.has_audio, self.has_features = bool(len(utterances) and rate), bool(len(utterances) and not rate)
-        self.has_vectors = bool(len(vectors))
-
-    def clips(self, indices: Iterable[int]) -> Iterator[Clip]:
-        return (_ArrayClip(self, int(self.listed[index])) for index in indices)
+        super().__init__(Arrays(utterances, vectors, rate).corpus(), runner)

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, BinaryIO, NamedTuple
+from typing import IO, BinaryIO, NamedTuple, Protocol
 
 import kaldi_native_io
 import numpy as np
@@ -169,8 +169,14 @@ def _index(path: str, name: str, table: dict[str, str]) -> str | None:
     return None
 
 
+class Reader(Protocol):
+    def read(self, entry: str) -> Array: ...
+
+
 class ArchiveIndex:
     """The entries of an scp file, an archive or an rspecifier, as scp values."""
+
+    is_numbered = False
 
     def __init__(self, specifier: str) -> None:
         self.name = specifier
@@ -199,6 +205,10 @@ class ArchiveIndex:
             self.entries = read_table(Path(path), "KEY LOCATION...")
         if not self.entries:
             raise InputError(self.damage or f"{specifier}: the table is empty")
+
+    def reader(self) -> Reader:
+        """For one thread."""
+        return ArchiveReader()
 
     def identity(self) -> Iterable[str]:
         """Its entries, for staleness checks. A temporary file counts by content, as its name differs in every job."""

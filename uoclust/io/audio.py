@@ -22,6 +22,7 @@ from uoclust.io.audio_headers import (
     unsized_wav_data,
 )
 from uoclust.io.pipes import open_regular, spool_entry
+from uoclust.io.signals import Signal, SignalTrack
 
 FULL_SCALE = 32768  # Kaldi keeps the 16-bit integer scale
 MAX_OVERSHOOT_SECONDS = 0.5
@@ -37,9 +38,12 @@ class Source(NamedTuple):
 
     text: str
     is_command: bool = False
+    signal: Signal | None = None  # the samples, if they are in memory; `text` is then only for messages
 
     def location(self) -> tuple[str, int | None]:
         """The file or command, and the offset if this is an entry like `wav.ark:7` in an archive of waves."""
+        if self.signal:
+            return "", None
         path, _, offset = self.text.rpartition(":")
         if path and offset.isdecimal() and not os.path.lexists(self.text):
             return path, int(offset)
@@ -53,7 +57,7 @@ class Recording(ExitStack):
         super().__init__()
         self.name = source.text
         try:
-            self._tracks = self._open(self._file_of(source))
+            self._tracks = [SignalTrack(source.signal)] if source.signal else self._open(self._file_of(source))
         except OSError as error:
             self.close()
             hint = "" if os.path.isabs(self.name) else " (relative paths start from the working directory)"

@@ -15,7 +15,7 @@ from uoclust.core.errors import InputError, some, warn
 from uoclust.io.hashing import digest_of
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import DATA_FILES
-from uoclust.runtime.atomic import move_in, publishing, remove_abandoned, staging
+from uoclust.runtime.atomic import finish_moving, move_in, publishing, remove_abandoned, staging
 
 RECORD = ".made_by_uoclust"
 FORMAT = 1
@@ -35,7 +35,7 @@ ADDITION = Layout(None)
 RESULT = Layout(
     "result",
     r"utt2spk|spk2utt|labels|rttm|summary\.json|trace\.tsv|reco2file|confidence|count_posterior|model\.npz|changes"
-    r"|segments",
+    r"|segments|names|flags",
     never_beside=r"wav\.scp|feats\.scp",
     made_from_it=r"report\.html|score",
 )
@@ -80,12 +80,16 @@ def _inferred_record(directory: Path, files: list[str]) -> dict[str, _Entry]:
     except InputError:
         return {}
     layout = RESULT if "method" in summary else UBM if "ubm.npz" in files else ADDITION
-    written = _matching(f"{layout.files}|{layout.made_from_it}", files)
+    written = _matching(f"{layout.files}|{layout.made_from_it}", files) - {"names", "flags"}
     if summary.get("method") not in ("diarize", "update", "identify", "speakers"):
         written -= {"segments", "changes"}
     if not (directory / "log/score.log").exists():
         written -= {"score"}
     return {name: _Entry(layout.kind, digest_of(directory / name)) for name in written}
+
+
+def _holds_anything(path: Path) -> bool:
+    return any(each.is_file() and each.stat().st_size for each in itertools.chain([path], path.rglob("*")))
 
 
 def back_up(directory: Path, names: Iterable[str]) -> Path:
@@ -104,9 +108,12 @@ class Destination:
         self.directory, self._layout = directory, layout
         self._inputs = {os.path.realpath(path): path for path in inputs}
         if directory.exists() and not directory.is_dir():
-            raise InputError(f"{directory} is a file; OUT must be a directory")
+            raise InputError(
+                f"{directory} is a file, and is left as it is; if you forgot OUT, add a directory after it"
+            )
         if path := self._inputs.get(os.path.realpath(directory)):
             raise InputError(f"{path} is an input, which is never modified; choose another OUT")
+        finish_moving(directory)
         self._survey(())
 
     def _survey(self, new: Collection[str]) -> tuple[dict[str, _Entry], set[str]]:
@@ -132,10 +139,19 @@ class Destination:
     def _edited(self, record: dict[str, _Entry], names: Iterable[str]) -> list[str]:
         return [name for name in names if name not in record or record[name].sha256 != digest_of(self.directory / name)]
 
+    def edited(self) -> list[str]:
+        """The files that a new output would back up."""
+        return self._edited(*self._survey(()))
+
+    def others(self) -> list[str]:
+        """What a new output would leave, besides empty files and folders."""
+        kept = set(os.listdir(self.directory)) - self._survey(())[1] - {RECORD}
+        return [name for name in kept if _holds_anything(self.directory / name)]
+
     def lasting(self) -> list[str]:
         """What would be left of earlier outputs after a new one: edited files, which are backed up, and logs."""
         folders = [name for name in (".backup", "log") if (self.directory / name).exists()]
-        return self._edited(*self._survey(())) + folders
+        return self.edited() + folders
 
     @contextmanager
     def publishing(self) -> Iterator[Path]:
@@ -155,8 +171,8 @@ class Destination:
                 files = {name: entries[name]._asdict() for name in sorted(entries)}
                 (scratch / RECORD).write_text(json.dumps({"format": FORMAT, "files": files}, indent=2) + "\n")
             move_in(scratch, directory, outgoing | {RECORD})
-        if kind:
-            remove_abandoned(directory)
+            if kind:
+                remove_abandoned(directory)
 
     def remove(self) -> None:
         """Delete the earlier output, and the directory if nothing else is in it."""

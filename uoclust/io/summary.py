@@ -7,6 +7,7 @@ from typing import Any
 
 from uoclust import __version__
 from uoclust.core.errors import InputError
+from uoclust.runtime.atomic import finish_moving
 
 FORMAT = 1
 
@@ -19,6 +20,7 @@ def write_summary(directory: Path, origin: dict[str, Any], **facts: object) -> N
 
 
 def read_summary(directory: Path) -> dict[str, Any]:
+    finish_moving(directory)
     path = directory / "summary.json"
     try:
         summary = json.loads(path.read_bytes())

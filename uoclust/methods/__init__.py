@@ -26,7 +26,7 @@ class Method(NamedTuple):
         settings.validate()
         settings.check_count(len(speech.keys))
         if speech.has_vectors and not self.takes_vectors:
-            raise InputError("this method models frames and cannot use vectors; leave --method at its default")
+            raise InputError("this method models frames and cannot use vectors; the default method can")
         return import_module(f"uoclust.methods.{self.module}").summarise(speech, settings)
 
     def cluster(

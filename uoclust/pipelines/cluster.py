@@ -1,30 +1,30 @@
 """Clustering utterances by speaker."""
 
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from uoclust.archive import marks
 from uoclust.archive.model import Batch, Registry
-from uoclust.archive.naming import known_names
+from uoclust.archive.naming import known_names, with_ids
 from uoclust.core.errors import InputError, some, warn
 from uoclust.core.options import AutoOptions, Options
 from uoclust.data.corpus import Corpus
-from uoclust.data.speech import CorpusSpeech, Speech
+from uoclust.data.speech import CorpusSpeech
 from uoclust.encoders.encoding import Encoding
 from uoclust.engine.results import Clustering
 from uoclust.evidence.embedding.advice import warn_of_doubt
 from uoclust.io.destination import RESULT, Destination
 from uoclust.io.rttm import NO_SPEECH
-from uoclust.io.summary import write_summary
-from uoclust.io.tables import read_utt2spk
+from uoclust.io.tables import read_table
 from uoclust.methods import METHODS, method_name
-from uoclust.pipelines import outputs
-from uoclust.pipelines.archive_outputs import write_registry
 from uoclust.pipelines.job import IN_PROCESS, Execution, Input, no_speech, one_blas_thread, open_corpus, skipped_summary
+from uoclust.pipelines.outcome import Outcome
+from uoclust.pipelines.outputs import file_map
 from uoclust.runtime.runner import Runner
 
 LONG_SECONDS = 60
@@ -37,22 +37,42 @@ class ClusterResult:
     clustering: Clustering
 
 
+def _read_known(path: Path, corpus: Corpus) -> dict[str, str]:
+    if not (known := read_table(path, "UTTERANCE NAME...")):
+        raise InputError(f"{path}: the file is empty; it needs lines of 'UTTERANCE NAME'")
+    if strangers := known.keys() - corpus.segments.keys() - corpus.skipped.keys():
+        raise InputError(f"{path} names {some(strangers)}, which {corpus} lacks; check the ids")
+    return known
+
+
 @one_blas_thread()
 def cluster_speech(
-    speech: Speech, options: Options, runner: Runner, known: Mapping[str, Hashable]
-) -> tuple[Clustering, float]:
-    """The labels of `speech.keys`, and the seconds that inference took after reading."""
-    method = METHODS[method_name(options)]
-    summary = method.summarise(speech, options)
-    started = time.perf_counter()
-    return method.cluster(summary, speech.keys, options, runner, known), time.perf_counter() - started
-
-
-def _read_known(path: Path | None, corpus: Corpus) -> dict[str, str]:
-    known = read_utt2spk(path) if path else {}
-    if strangers := known.keys() - corpus.segments.keys() - corpus.skipped.keys():
-        raise InputError(f"{path} names {some(strangers)}, which {corpus.directory} lacks; check the ids")
-    return {key: name for key, name in known.items() if name != NO_SPEECH}  # as an earlier utt2spk may say
+    speech: CorpusSpeech, origin: dict[str, Any], options: Options, runner: Runner, known: Mapping[str, str]
+) -> Outcome:
+    """`runner` is for the inference. `known` has the names of some utterances' speakers."""
+    started, name, stamps = time.perf_counter(), method_name(options), marks.stamps_of(speech.corpus)
+    # An earlier utt2spk may say that an utterance has no speech.
+    given, full_names = with_ids({key: speaker for key, speaker in known.items() if speaker != NO_SPEECH})
+    summary, read = METHODS[name].summarise(speech, options), time.perf_counter()
+    result = METHODS[name].cluster(summary, speech.keys, options, runner, given)
+    seconds = {"reading": read - started, "clustering": time.perf_counter() - read}
+    names, roster = known_names(result.labels, speech.keys, given), marks.marked(speech, stamps)
+    full_names, files = {each: full_names[each] for each in full_names.keys() & names}, file_map(speech.corpus)
+    facts = {
+        "method": name,
+        "options": asdict(options),
+        "seed": options.seed,
+        "counts": {"utterances": len(speech.keys), "speakers": len(names)} | no_speech(roster.keys, result.labels),
+        "objective": result.objective,
+        "seconds": seconds,
+        "skipped": skipped_summary(speech),
+    }
+    if not result.fit:
+        return Outcome(roster, result.labels, result.confidence, names, full_names, False, files, origin, facts, result)
+    (embeddings, item_of), by_item = result.fit
+    pinned = np.bincount(item_of + 1, [key in given for key in speech.keys])[1:] > 0
+    registry = Registry.first(Batch(roster, item_of, embeddings, origin), by_item, names, pinned, False, full_names)
+    return Outcome.of_registry(registry, files, origin, facts, result)
 
 
 def _remedy(encoding: Encoding, options: Options) -> str:
@@ -71,46 +91,27 @@ def cluster(
     rttm_channel: str = "1",
     execution: Execution = IN_PROCESS,
 ) -> ClusterResult:
-    """`uoclust cluster`. The class of `options` chooses the method. `known` is an utt2spk of some utterances."""
-    started, origin, options = time.perf_counter(), data.origin(known), options or AutoOptions()
+    """`uoclust cluster`. The class of `options` chooses the method. `known` has lines of UTTERANCE NAME."""
+    options = options or AutoOptions()
     options.validate()
-    method = method_name(options)
-    corpus = open_corpus(data, METHODS[method].source, out, execution)
+    corpus = open_corpus(data, METHODS[method_name(options)].source, out, execution)
     destination = Destination(out, RESULT, filter(None, [*data.paths(), *options.paths(), known]))
-    given, stamps = _read_known(known, corpus), marks.stamps_of(corpus)
+    given = _read_known(known, corpus) if known else {}
     reading = execution.runner(stats_dir or out / ".work", corpus.fingerprint, keep=bool(stats_dir))
     inference = execution.runner(out / ".work", lambda: (reading.key, options, options.files(), sorted(given.items())))
-    speech = CorpusSpeech(corpus, reading, data.skip_bad)
-    result, clustering_seconds = cluster_speech(speech, options, inference, given)
-    seconds = {"reading": time.perf_counter() - started - clustering_seconds, "clustering": clustering_seconds}
-    names, roster = known_names(result.labels, speech.keys, given), marks.marked(speech, stamps)
-    with destination.publishing() as scratch:
-        if result.fit:
-            (embeddings, item_of), by_item = result.fit
-            pinned = np.bincount(item_of + 1, [key in given for key in speech.keys])[1:] > 0
-            registry = Registry.first(Batch(roster, item_of, embeddings, origin), by_item, names, pinned, False)
-            write_registry(scratch, registry, rttm_channel, corpus)
-        else:
-            outputs.write_labels(scratch, roster, result.labels, names, result.confidence, rttm_channel)
-            outputs.write_file_map(scratch, corpus, {})
-        outputs.write_inference(scratch, result)
-        write_summary(
-            scratch,
-            origin,
-            method=method,
-            options=asdict(options),
-            seed=options.seed,
-            counts={"utterances": len(speech.keys), "speakers": len(names)} | no_speech(roster.keys, result.labels),
-            objective=result.objective,
-            seconds=seconds,
-            skipped=skipped_summary(speech),
-        )
+    outcome = cluster_speech(
+        CorpusSpeech(corpus, reading, data.skip_bad), data.origin(known), options, inference, given
+    )
+    outcome.publish(destination, rttm_channel)
+    roster, result = outcome.roster, outcome.inference
+    assert result
     if long := np.flatnonzero(roster.times[:, 1] - roster.times[:, 0] > LONG_SECONDS).tolist():
         warn(
             f"{some([roster.keys[index] for index in long], 3)}: over {LONG_SECONDS} s long, yet given one speaker "
             "each. If several people speak in a recording, use `uoclust diarize`."
         )
     if result.fit:
+        (embeddings, _), by_item = result.fit
         warn_of_doubt(by_item, _remedy(embeddings.encoding, options))
     inference.tidy()
-    return ClusterResult(speech.keys, names, result)
+    return ClusterResult(roster.keys, outcome.names, result)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,10 @@ from uoclust.data.speech import CorpusSpeech
 from uoclust.diarization.recordings import NO_SPEECH_FOUND, Diarization, diarize_recordings
 from uoclust.evidence.embedding.advice import warn_of_doubt
 from uoclust.io.destination import RESULT, Destination
-from uoclust.io.summary import write_summary
 from uoclust.io.tables import read_table
-from uoclust.pipelines import outputs
-from uoclust.pipelines.archive_outputs import write_registry
 from uoclust.pipelines.job import IN_PROCESS, Execution, Input, one_blas_thread, open_corpus, skipped_summary
+from uoclust.pipelines.outcome import Outcome
+from uoclust.pipelines.outputs import file_map
 
 _BOUNDS = ("num_speakers", "min_speakers", "max_speakers")
 
@@ -48,25 +48,66 @@ def stored_options(options: DiarizeOptions) -> dict[str, Any]:
 def batch_of(found: Diarization, origin: dict[str, Any]) -> Batch:
     """The voices, as items to link or to add to a stored model."""
     if not len(found.voices):
-        raise InputError(f"{origin['path']}: {NO_SPEECH_FOUND} in any recording that is not stored yet")
+        raise InputError(
+            f"{origin['path'] or 'the signals'}: {NO_SPEECH_FOUND} in any recording that is not stored yet"
+        )
     return Batch(found.roster, found.voices, found.embeddings, origin)
 
 
-def _read_counts(path: Path | None, corpus: Corpus) -> dict[str, int]:
+def checked_counts(table: Mapping[str, str], name: object, corpus: Corpus) -> dict[str, int]:
     """Keys of other recordings are normal here: Kaldi's scripts never filter this table."""
-    if not path:
-        return {}
-    table, recordings = read_table(path, "RECORDING SPEAKERS"), {each.recording for each in corpus.segments.values()}
+    recordings = {each.recording for each in corpus.segments.values()}
     if bad := [key for key, text in table.items() if not (text.isdecimal() and int(text))]:
-        raise InputError(f"{path}: the count for {some(bad)} must be a whole number from 1")
+        raise InputError(f"{name}: the count for {some(bad)} must be a whole number from 1")
     if not recordings & table.keys():
-        raise InputError(f"{path} has none of the recordings, such as {some(recordings, 2)}; check the ids")
+        raise InputError(f"{name} has none of the recordings, such as {some(recordings, 2)}; check the ids")
     if missing := recordings - table.keys():
-        warn(f"{path} lacks {some(missing)}, whose counts are estimated")
+        warn(f"{name} lacks {some(missing)}, whose counts are estimated")
     return {key: int(text) for key, text in table.items()}
 
 
 @one_blas_thread()
+def diarize_speech(
+    speech: CorpusSpeech,
+    origin: dict[str, Any],
+    options: DiarizeOptions,
+    link: bool,
+    counts: Mapping[str, int],
+    may_download: bool = True,
+) -> Outcome:
+    started, corpus, runner = time.perf_counter(), speech.corpus, speech.runner
+    contents = marks.survey(corpus, True, runner, set())
+    found, registry, linked = diarize_recordings(speech, options, counts, may_download=may_download), None, None
+    if link or len(found.voices):
+        batch = batch_of(
+            found, origin | stored_options(options) | {"counted": sorted(counts.keys() & found.roster.recordings)}
+        )
+        batch = replace(batch, roster=marks.with_recordings_marks(batch.roster, contents))
+        linked = linking.link(batch, options.seed, runner) if link else None
+        result = linked or linking.unlinked(batch, found.confidence)
+        names, pinned = fill_names(len(result.fit.table), {}), np.zeros(len(result.labels), bool)
+        registry = Registry.first(batch, result, names, pinned, diarized=True)
+    recordings, speakers = len(set(found.roster.recordings)), len(registry.names) if registry else 0
+    facts = {
+        "method": "diarize",
+        "options": asdict(options) | {"link": link, "reco2num_spk": dict(counts) or None},
+        "seed": options.seed,
+        "activity": found.activity,
+        "counts": {"recordings": recordings, "utterances": len(found.voices), "speakers": speakers},
+        "seconds": {"all": time.perf_counter() - started},
+        "skipped": skipped_summary(speech),
+    }
+    if linked:
+        warn_of_doubt(linked)
+    if registry:
+        return Outcome.of_registry(registry, file_map(corpus), origin, facts, linked)
+    return Outcome(found.roster, found.voices, None, [], {}, True, file_map(corpus), origin, facts)
+
+
+def open_recordings(data: Input, out: Path | None = None, execution: Execution = IN_PROCESS) -> Corpus:
+    return open_corpus(data, "vectors" if data.vectors else "audio", out, execution)
+
+
 def diarize(
     data: Input,
     out: Path,
@@ -78,48 +119,17 @@ def diarize(
     execution: Execution = IN_PROCESS,
 ) -> DiarizeResult:
     """`uoclust diarize`."""
-    started, options = time.perf_counter(), options or DiarizeOptions()
+    options = options or DiarizeOptions()
     options.validate()
-    corpus = open_corpus(data, "vectors" if data.vectors else "audio", out, execution)
+    corpus = open_recordings(data, out, execution)
     destination = Destination(out, RESULT, filter(None, [*data.paths(), *options.paths(), reco2num_spk]))
-    counts = _read_counts(reco2num_spk, corpus)
+    counts = (
+        checked_counts(read_table(reco2num_spk, "RECORDING SPEAKERS"), reco2num_spk, corpus) if reco2num_spk else {}
+    )
     runner = execution.runner(out / ".work", lambda: (corpus.fingerprint(), options, options.files(), counts))
-    speech = CorpusSpeech(corpus, runner, data.skip_bad)
-    contents = marks.survey(corpus, True, runner, set())
-    found = diarize_recordings(speech, options, counts, may_download=execution.may_download)
-    origin, registry, linked = data.origin(), None, None
-    if link or len(found.voices):
-        batch = batch_of(
-            found, origin | stored_options(options) | {"counted": sorted(counts.keys() & found.roster.recordings)}
-        )
-        batch = replace(batch, roster=marks.with_recordings_marks(batch.roster, contents))
-        linked = linking.link(batch, options.seed, runner) if link else None
-        result = linked or linking.unlinked(batch, found.confidence)
-        names, pinned = fill_names(len(result.fit.table), {}), np.zeros(len(result.labels), bool)
-        registry = Registry.first(batch, result, names, pinned, diarized=True)
-    labels, names = (registry.labels[found.voices], registry.names) if registry else (found.voices, [])
-    with destination.publishing() as scratch:
-        if registry:
-            write_registry(scratch, registry, rttm_channel, corpus)
-        else:
-            outputs.write_labels(scratch, found.roster, labels, names, None, rttm_channel)
-            outputs.write_segments(scratch, found.roster)
-            outputs.write_file_map(scratch, corpus, {})
-        if linked:
-            outputs.write_inference(scratch, linked)
-        recordings = len(set(found.roster.recordings))
-        write_summary(
-            scratch,
-            origin,
-            method="diarize",
-            options=asdict(options) | {"link": link, "reco2num_spk": reco2num_spk},
-            seed=options.seed,
-            activity=found.activity,
-            counts={"recordings": recordings, "utterances": len(found.voices), "speakers": len(names)},
-            seconds={"all": time.perf_counter() - started},
-            skipped=skipped_summary(speech),
-        )
-    if linked:
-        warn_of_doubt(linked)
+    speech, origin = CorpusSpeech(corpus, runner, data.skip_bad), data.origin()
+    outcome = diarize_speech(speech, origin, options, link, counts, execution.may_download)
+    outcome.facts["options"]["reco2num_spk"] = reco2num_spk
+    outcome.publish(destination, rttm_channel)
     runner.tidy()
-    return DiarizeResult(found.roster, labels, names)
+    return DiarizeResult(outcome.roster, outcome.labels, outcome.names)

@@ -1,9 +1,9 @@
 """What the pipelines share: what to read, how to spread the work, and telling the user what was left out."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,10 @@ from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError, some, warn
 from uoclust.data import folder
 from uoclust.data.corpus import Corpus, read_corpus
+from uoclust.data.memory import Arrays
 from uoclust.data.speech import CorpusSpeech
 from uoclust.data.wav_scp import bypass_pipes
+from uoclust.io.matrices import is_numpy_name
 from uoclust.io.rttm import NO_SPEECH
 from uoclust.runtime.checkpoints import CheckpointRunner, Share
 
@@ -23,21 +25,49 @@ from uoclust.runtime.checkpoints import CheckpointRunner, Share
 class Input:
     """INPUT, and the options that say how to read it."""
 
-    path: Path  # a Kaldi data directory or a folder of audio
+    path: Path  # a Kaldi data directory, a folder of audio, or the folder that `files` lie below
     source: str | None = None  # "audio", "feats" or "vectors", if it offers a choice
-    feats: str | None = None  # an rspecifier, like the next
+    feats: str | None = None  # an rspecifier, like the next, which may also be a NumPy file
     vectors: str | None = None
     channel: str | None = None  # "mix", "each" or a number from 0; None is a stored model's choice, or else "mix"
     skip_bad: bool = False
+    files: tuple[str, ...] = ()  # absolute paths
+    arrays: Arrays = field(default_factory=Arrays)  # the whole input, or only the vectors of the above
+    is_in_memory: bool = False
+
+    @classmethod
+    def of(cls, paths: Sequence[str | os.PathLike[str]], **options: Any) -> "Input":
+        """One directory, or any number of files."""
+        if not paths[1:] and (os.path.isdir(paths[0]) or not (os.path.exists(paths[0]) or is_file_name(paths[0]))):
+            return cls(Path(paths[0]), **options)
+        files = tuple(map(os.path.abspath, paths))
+        if not files[1:] and is_numpy_name(files[0]):
+            if options.get("vectors") or options.get("feats"):
+                raise InputError(f"{paths[0]} holds the vectors; leave out --vectors and --feats")
+            options["vectors"] = files[0]
+        return cls(Path(os.path.commonpath({os.path.dirname(file) for file in files})), files=files, **options)
+
+    @property
+    def place(self) -> str:
+        """What a stored model knows it by."""
+        return "" if self.is_in_memory else os.path.abspath(self.path)
+
+    def within(self, origins: Iterable[dict[str, Any]]) -> "Input":
+        """Files get the ids that they would have in the nearest folder around them that was an input before."""
+        around = [Path(each["path"]) for each in origins if self.files and each["path"]]
+        around = [path for path in around if self.path.is_relative_to(path)]
+        return replace(self, path=max(around)) if around else self
 
     def paths(self) -> list[Path]:
         """What an output must not replace."""
-        return [self.path, *(Path(text.split(":", 1)[-1]) for text in (self.feats, self.vectors) if text)]
+        tables = [each for text in (self.feats, self.vectors) if text for each in (text, text.split(":", 1)[-1])]
+        return [] if self.is_in_memory else [*map(Path, self.files or [self.path]), *map(Path, tables)]
 
     def origin(self, known: Path | None = None) -> dict[str, Any]:
         """For summary.json and the stored model, so that the audio can be found again."""
         return {
-            "path": os.path.abspath(self.path),
+            "path": self.place,
+            **({"files": list(self.files)} if self.files else {}),
             "working_directory": os.getcwd(),
             "source": self.source,
             "feats": self.feats,
@@ -45,6 +75,11 @@ class Input:
             "channel": self.channel or "mix",
             "known": known,
         }
+
+
+def is_file_name(path: str | os.PathLike[str]) -> bool:
+    """Whether an operand was meant as an input file, though it may be mistyped."""
+    return not os.path.isdir(path) and (folder.has_audio_name(Path(path)) or is_numpy_name(Path(path)))
 
 
 @dataclass(frozen=True)
@@ -94,12 +129,20 @@ def open_corpus(
     default_channel: int | None = None,
 ) -> Corpus:
     """Read INPUT's tables. `source` is what the job prefers. `default_channel` replaces the mixdown."""
-    if out and out.resolve() == data.path.resolve():
+    if out and not out.exists() and is_file_name(out) and data.files:
+        raise InputError(
+            f"{out} does not exist, and is named like an input; if you forgot OUT, add a directory after it"
+        )
+    if out and not data.files and out.resolve() == data.path.resolve():
         raise InputError(f"OUT cannot be INPUT itself, which is never modified; try {data.path / 'out'}")
-    corpus = read_corpus(
-        data.path, data.source or source, data.feats, data.vectors, data.channel or "mix", data.skip_bad, ignore=out
-    )
-    if out and corpus.is_folder and not execution.is_job:  # jobs would meet one another's scratch files
+    channel, vectors = data.channel or "mix", data.vectors or data.arrays.vector_table()
+    if data.is_in_memory:
+        corpus = data.arrays.corpus(channel)
+    else:
+        corpus = read_corpus(
+            data.path, data.source or source, data.feats, vectors, channel, data.skip_bad, out, data.files or None
+        )
+    if out and corpus.is_folder and not (data.files or execution.is_job):  # jobs would meet one another's scratch files
         _check_no_audio_in_out(data.path, out)
     if data.source and not getattr(corpus, data.source):
         raise InputError(f"--source {data.source}: there is no such input here; leave the option out")

@@ -1,6 +1,6 @@
 """A clustering as the files of OUT."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -53,12 +53,14 @@ def write_segments(directory: Path, roster: Roster) -> None:
     write_table(directory / "segments", {key: f"{name} {start:.3f} {end:.3f}" for key, name, (start, end) in rows})
 
 
-def write_file_map(directory: Path, corpus: Corpus | None, earlier: Mapping[str, str]) -> None:
-    """reco2file, which leads from the ids made for a folder of audio back to its files."""
-    escapes = str.maketrans({"\n": "\\n", "\r": "\\r"})
-    sources = corpus.audio if corpus and corpus.is_folder else {}
-    if paths := {**earlier, **{key: source.text.translate(escapes) for key, source in sources.items()}}:
-        write_table(directory / "reco2file", paths)
+def as_listed(path: str) -> str:
+    """A path as reco2file has it."""
+    return path.replace("\n", "\\n").replace("\r", "\\r").rstrip()
+
+
+def file_map(corpus: Corpus) -> dict[str, str]:
+    """reco2file, which leads from the ids made for audio files back to them."""
+    return {key: as_listed(source.text) for key, source in corpus.audio.items()} if corpus.is_folder else {}
 
 
 def write_inference(directory: Path, result: Clustering) -> None:

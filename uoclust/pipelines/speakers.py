@@ -1,20 +1,22 @@
 """A user's corrections to the speakers of a stored result."""
 
-import shutil
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 from uoclust.archive import editing
 from uoclust.archive.model import Registry
-from uoclust.core.arrays import Array, by_utterance
-from uoclust.core.errors import InputError, some
+from uoclust.archive.origins import with_files
+from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError, some, warn
 from uoclust.io.destination import RESULT, Destination
-from uoclust.io.summary import write_summary
-from uoclust.io.tables import write_lines
-from uoclust.pipelines.archive_outputs import write_registry
+from uoclust.io.traces import erase_traces
 from uoclust.pipelines.job import one_blas_thread
+from uoclust.pipelines.outcome import Outcome
+from uoclust.pipelines.outputs import as_listed
+from uoclust.pipelines.stored import Stored, holding, is_in_place
 
 
 @dataclass(frozen=True)
@@ -47,41 +49,51 @@ class EditResult:
     names: list[str]  # by label
 
 
-def _applied(registry: Registry, edit: Edit) -> Registry:
+def _applied(registry: Registry, edit: Edit) -> tuple[Registry, list[str]]:
+    """The edited model, and the ids that the edit was about."""
     match edit:
         case Rename(old, new):
-            if new.split() != [new]:
-                raise InputError(f"a speaker's name must be one word, not '{new}'")
-            return editing.rename(registry, old, new)
+            speaker = registry.id_of(old)
+            renamed = editing.rename(registry, speaker, new)
+            return renamed, [speaker, renamed.names[registry.names.index(speaker)]]
         case Merge(source, target):
-            return editing.merge(registry, source, target)
+            pair = [registry.id_of(source), registry.id_of(target)]
+            return editing.merge(registry, *pair), pair
         case Forget(name):
-            return editing.forget(registry, name)
+            speaker = registry.id_of(name)
+            return editing.forget(registry, speaker), [speaker]
+
+
+def _edited(old: Path, stored: Stored, edits: Sequence[Edit], forgets: bool) -> Outcome:
+    registry, done = stored.registry, []
+    for edit in edits:
+        registry, ids = _applied(registry, edit)
+        done.append([edit.kind, *ids])
+    files = stored.files_in(registry)
+    if forgets:  # a file's name may say whose it is
+        left = set(files.values())
+        origins = [with_files(origin, lambda file: as_listed(file) in left) for origin in registry.origins]
+        registry = replace(registry, origins=origins)
+    counts = {"utterances": len(registry.item_of), "speakers": len(registry.names)}
+    facts = {"method": "speakers", "previous": old.absolute(), "inputs": registry.origins, "counts": counts}
+    return Outcome.of_registry(registry, files, registry.origins[-1], facts, changes=editing.changes(done))
 
 
 @one_blas_thread()
 def edit_speakers(old: Path, out: Path, edits: Sequence[Edit], *, rttm_channel: str = "1") -> EditResult:
-    """`uoclust speakers`. The edits are applied in order, and `old` is left as it is."""
+    """`uoclust speakers`. The edits are applied in order. Each knows a speaker by id or by name. `out` may be `old`."""
     if not edits:
         raise InputError("nothing to do: give --rename, --merge or --forget")
-    registry = Registry.load(old)
-    destination = Destination(out, RESULT, [old])
-    forgets = any(isinstance(edit, Forget) for edit in edits)
-    if forgets and (kept := destination.lasting()):
-        raise InputError(f"{out} would keep {some(kept)}, which may name whom you forget; choose another OUT")
-    for edit in edits:
-        registry = _applied(registry, edit)
-    with destination.publishing() as scratch:
-        write_registry(scratch, registry, rttm_channel, None, old)
-        write_lines(scratch / "changes", editing.changes([(edit.kind, *astuple(edit)) for edit in edits]))
-        write_summary(
-            scratch,
-            registry.origins[-1],
-            method="speakers",
-            previous=old.absolute(),
-            inputs=registry.origins,
-            counts={"utterances": len(registry.item_of), "speakers": len(registry.names)},
-        )
-    if forgets and (out / ".work").exists():
-        shutil.rmtree(out / ".work")  # a killed run leaves embeddings there
-    return EditResult(registry.roster.keys, by_utterance(registry.labels, registry.item_of, -1), registry.names)
+    in_place, forgets = is_in_place(old, out), any(isinstance(edit, Forget) for edit in edits)
+    with holding(old) if in_place else nullcontext() as version:
+        stored, destination = Stored.load(old), Destination(out, RESULT, [] if in_place else [old])
+        if forgets and (kept := destination.edited() if in_place else destination.lasting()):
+            remedy = "they were edited, so move them away first" if in_place else "choose another OUT"
+            raise InputError(f"{out} would keep {some(kept)}, which may name whom you forget; {remedy}")
+        outcome = _edited(old, stored, edits, forgets)
+        if forgets and out.exists():
+            erase_traces(out)  # first, since once the speaker is gone this command cannot be run again
+        outcome.publish(destination, rttm_channel, version)
+        if forgets and (others := destination.others()):
+            warn(f"{out} also holds {some(others)}, left as they are; check that they do not name whom you forgot")
+    return EditResult(outcome.roster.keys, outcome.labels, outcome.names)

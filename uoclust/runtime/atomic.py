@@ -1,5 +1,6 @@
 """Output that appears whole or not at all."""
 
+import json
 import os
 import secrets
 import shutil
@@ -9,6 +10,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from uoclust.runtime.locking import locked
+
+_INCOMING, _OUTDATED = ".incoming", ".outdated"
 
 
 def _scratch_name(path: Path) -> Path:
@@ -33,19 +38,21 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def staging(directory: Path) -> Iterator[Path]:
-    """A scratch folder inside `directory`, deleted when the block ends."""
-    created = not directory.exists()
-    scratch = _scratch_name(directory / "new")
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-    except OSError as error:
-        error.filename = error.filename or str(directory)
-        raise
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-        if created and not os.listdir(directory):
-            directory.rmdir()
+    """A scratch folder inside `directory`, deleted when the block ends. Other writers wait until then."""
+    created, scratch = not directory.exists(), _scratch_name(directory / "new")
+    directory.mkdir(parents=True, exist_ok=True)
+    with locked(directory):
+        try:
+            finish_moving(directory)
+            scratch.mkdir(parents=True)
+            yield scratch
+        except OSError as error:
+            error.filename = error.filename or str(directory)
+            raise
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            if created and not os.listdir(directory):
+                directory.rmdir()
 
 
 def remove_abandoned(directory: Path) -> None:
@@ -54,20 +61,46 @@ def remove_abandoned(directory: Path) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def move_in(scratch: Path, directory: Path, outdated: Collection[str] = ()) -> None:
     """Move the files of `scratch` into `directory` together, and delete the `outdated` ones that they lack.
 
-    `summary.json` goes first and comes back last, so even after SIGKILL a directory that has one is whole.
+    One rename decides: a kill before it leaves the old files, and after it `finish_moving` gives the new.
     """
-    names = sorted(os.listdir(scratch), key=lambda name: (name == "summary.json", name))
-    for name in names:
-        with (scratch / name).open("rb") as file:
-            os.fsync(file.fileno())
+    (scratch / _OUTDATED).write_text(json.dumps(sorted(set(outdated) - set(os.listdir(scratch)))))
+    for path in scratch.iterdir():
+        _sync(path)
     with uninterrupted():
-        for name in [*{"summary.json"}.intersection([*names, *outdated]), *set(outdated) - set(names)]:
-            (directory / name).unlink(missing_ok=True)
+        scratch.rename(directory / _INCOMING)
+        finish_moving(directory)
+
+
+def finish_moving(directory: Path) -> None:
+    """Complete a `move_in`, if one is under way or was killed. It can be killed and run again itself.
+
+    `summary.json` goes first and comes back last, so that a directory that has one is whole.
+    """
+    incoming = directory / _INCOMING
+    if not incoming.is_dir() or incoming.is_symlink():
+        return
+    with locked(directory), uninterrupted():
+        if not incoming.exists():  # its own writer had the lock
+            return
+        names = sorted(set(os.listdir(incoming)) - {_OUTDATED}, key=lambda name: (name == "summary.json", name))
+        listed = incoming / _OUTDATED
+        outdated = set(json.loads(listed.read_bytes()) if listed.exists() else ()) | {"summary.json"} & {*names}
+        for name in sorted(outdated & set(os.listdir(directory)), key=lambda name: name != "summary.json"):
+            (directory / name).unlink()
         for name in names:
-            (scratch / name).replace(directory / name)
+            (incoming / name).replace(directory / name)
+        shutil.rmtree(incoming)
 
 
 @contextmanager

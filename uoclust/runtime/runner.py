@@ -31,6 +31,9 @@ class Runner:
         if self._abandoned:
             raise KeyboardInterrupt
 
+    def tidy(self) -> None:
+        """Called after success, to delete what was kept on disk."""
+
     def each(self, compute: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """An ordered map on the threads. A map inside another runs serially, since the threads are taken."""
         items = list(items)
