@@ -96,7 +96,7 @@ def sort_arrivals(corpus: Corpus, registry: Registry, files: Mapping[str, str], 
             matched[other], ids[name] = name, other
             continue
         if name in row_of:
-            if not stored.is_here[row_of[name]]:
+            if stored.ids_are_lasting and not stored.is_here[row_of[name]]:
                 raise InputError(f"the model has other speech as {name}, from another directory; give this a new id")
             ids[name] = _free_name(name, taken)
         if _is_forgotten(name, own, forgotten, stored.ids_are_lasting):

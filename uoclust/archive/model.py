@@ -17,6 +17,7 @@ from uoclust.encoders.encoding import Embeddings, Encoding
 from uoclust.engine.results import Clustering
 from uoclust.evidence.embedding.scoring import ScoringModel
 from uoclust.io import stored
+from uoclust.io.summary import as_json
 from uoclust.runtime.atomic import finish_moving
 
 FORMAT = 3
@@ -152,7 +153,7 @@ class Registry:
         facts = {name: getattr(self, name) for name in _FACTS}
         facts |= {"source": self.encoding.source, "vectors": self.encoding.vectors}
         arrays = {name: getattr(self, name) for name in _ARRAYS} | self.roster.arrays()
-        arrays |= {"facts": np.frombuffer(json.dumps(facts, default=str).encode(), np.uint8)}
+        arrays |= {"facts": np.frombuffer(json.dumps(facts, default=as_json).encode(), np.uint8)}
         groups = {"scoring": self.scoring, "background": self.encoding.background}
         arrays |= {
             f"{group}.{name}": values

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z\d-]*)(?![\w=/-])")
+_FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z\d-]*)(?![\w=/-]|\.\w)")  # not a part of a path
 _keywords = ContextVar[Collection[str]]("keywords", default=())
 
 

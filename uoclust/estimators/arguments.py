@@ -82,6 +82,11 @@ def _vectors(values: Any, name: str) -> Any:
             f"{name}: found size {matrix.shape}. Reshape your data to a row for each utterance or, if this is audio, "
             "pass it as the utterances with sample_rate="
         )
+    if matrix.shape[1] < 2:  # in the words of scikit-learn, whose checks look for them
+        raise InputError(
+            f"{name}: {matrix.shape[1]} feature(s) (shape={matrix.shape}) while a minimum of 2 is required. "
+            f"A vector must have 2 to {MAX_DIMENSIONS} dimensions, and audio needs sample_rate="
+        )
     if matrix.shape[1] > MAX_DIMENSIONS:
         raise InputError(f"{name}: a vector must have 2 to {MAX_DIMENSIONS} dimensions; audio needs sample_rate=")
     return matrix

@@ -102,7 +102,8 @@ class SpeakerClustering(AutoOptions, Estimator):
             raise InputError("known= is for the first fit; later, save the model and use `uoclust speakers --rename`")
         stored = self._stored()
         data = input_of(utterances, reading, stored.registry.diarized)
-        numbers = (int(name) for name in stored.registry.roster.recordings if name.isdecimal())
+        stems = (name.partition("-ch")[0] for name in stored.registry.roster.recordings)
+        numbers = (int(stem) for stem in stems if stem.isdecimal())
         data = replace(data, arrays=data.arrays._replace(first=max(numbers, default=-1) + 1))
         if outcome := self._continued(stored, data, True).add():
             self._inputs = self._inputs | set(map(Path.absolute, data.paths()))

@@ -12,11 +12,16 @@ from uoclust.runtime.atomic import finish_moving
 FORMAT = 1
 
 
+def as_json(value: Any) -> Any:
+    """For what json does not know: NumPy's numbers, and paths."""
+    return value.item() if hasattr(value, "item") else str(value)
+
+
 def write_summary(directory: Path, origin: dict[str, Any], **facts: object) -> None:
     versions = {"uoclust": __version__, "python": sys.version.split()[0]}
     versions |= {name: sys.modules[name].__version__ for name in ("numpy", "scipy", "numba") if name in sys.modules}
     summary = {"format": FORMAT, "versions": versions, "input": origin, **facts}
-    (directory / "summary.json").write_text(json.dumps(summary, indent=2, default=str) + "\n")
+    (directory / "summary.json").write_text(json.dumps(summary, indent=2, default=as_json) + "\n")
 
 
 def read_summary(directory: Path) -> dict[str, Any]:

@@ -133,8 +133,8 @@ class Continuation:
         unchanged = _keep_new(corpus, registry.diarized, arrivals)
         if not corpus.segments:
             return None
-        origin = self._data.origin() | {"ids": arrivals.ids}
-        speech, batch = self._read(with_files(origin, lambda file: file not in unchanged), arrivals.new)
+        origin = with_files(self._data.origin(), lambda file: file not in unchanged) | {"ids": arrivals.ids}
+        speech, batch = self._read(origin, arrivals.new)
         roster, origins = replace(registry.roster, marks=arrivals.marks), superseded(registry.origins, batch.origin)
         before = replace(registry, roster=roster, origins=origins)
         # The bounds are on each recording's speakers, not on the archive's.
