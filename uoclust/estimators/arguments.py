@@ -82,14 +82,24 @@ def _vectors(values: Any, name: str) -> Any:
             f"{name}: found size {matrix.shape}. Reshape your data to a row for each utterance or, if this is audio, "
             "pass it as the utterances with sample_rate="
         )
-    if matrix.shape[1] < 2:  # in the words of scikit-learn, whose checks look for them
-        raise InputError(
-            f"{name}: {matrix.shape[1]} feature(s) (shape={matrix.shape}) while a minimum of 2 is required. "
-            f"A vector must have 2 to {MAX_DIMENSIONS} dimensions, and audio needs sample_rate="
-        )
-    if matrix.shape[1] > MAX_DIMENSIONS:
-        raise InputError(f"{name}: a vector must have 2 to {MAX_DIMENSIONS} dimensions; audio needs sample_rate=")
     return matrix
+
+
+def check_dimensions(data: Input, expected: int | None = None) -> None:
+    """Of vectors in memory. The messages are in scikit-learn's words, which its checks look for."""
+    if not len(data.arrays.vectors):
+        return
+    shape = np.shape(data.arrays.vectors)
+    if expected not in (None, shape[1]):
+        raise InputError(
+            f"X has {shape[1]} features, but SpeakerClustering is expecting {expected} features as input; give "
+            "vectors of the same kind"
+        )
+    if not 2 <= shape[1] <= MAX_DIMENSIONS:
+        raise InputError(
+            f"X has {shape[1]} feature(s) (shape={shape}) while a minimum of 2 is required. A vector must have 2 to "
+            f"{MAX_DIMENSIONS} dimensions, and audio needs sample_rate="
+        )
 
 
 def _arrays(rows: Any, vectors: Any, rate: float | None, by_recording: bool) -> Arrays:

@@ -14,7 +14,7 @@ from uoclust.core.errors import InputError, some
 from uoclust.core.options import Options
 from uoclust.data.corpus import Corpus
 from uoclust.data.speech import CorpusSpeech
-from uoclust.estimators.arguments import Reading, input_of, public
+from uoclust.estimators.arguments import Reading, check_dimensions, input_of, public
 from uoclust.methods import METHODS
 from uoclust.pipelines.cluster import cluster_speech
 from uoclust.pipelines.job import Input, open_corpus
@@ -67,6 +67,7 @@ class Estimator(Options):
         """
         self.validate()
         data, runner = input_of(utterances, reading), Runner()
+        check_dimensions(data)
         corpus = open_corpus(data, METHODS[self.method].source)
         names = _by_id({} if known is None else dict(known), data, corpus)
         outcome = cluster_speech(CorpusSpeech(corpus, runner, data.skip_bad), data.origin(), self, runner, names)

@@ -12,7 +12,7 @@ from uoclust.core.arrays import Array, by_utterance
 from uoclust.core.errors import InputError, warn
 from uoclust.core.options import AutoOptions
 from uoclust.encoders.streams import split_streams
-from uoclust.estimators.arguments import PathLike, Reading, input_of, public, word
+from uoclust.estimators.arguments import PathLike, Reading, check_dimensions, input_of, public, word
 from uoclust.estimators.base import Estimator, listed_ids
 from uoclust.io.destination import RESULT, Destination
 from uoclust.pipelines.continuation import Continuation
@@ -59,11 +59,7 @@ class SpeakerClustering(AutoOptions, Estimator):
         return Stored(self._outcome.registry, self._outcome.files, None)
 
     def _continued(self, stored: Stored, data: Input, adding: bool) -> Continuation:
-        if len(vectors := data.arrays.vectors) and len(vectors[0]) != getattr(self, "n_features_in_", len(vectors[0])):
-            raise InputError(
-                f"X has {len(vectors[0])} features, but {type(self).__name__} is expecting {self.n_features_in_} "
-                "features as input; give vectors of the same kind"
-            )
+        check_dimensions(data, getattr(self, "n_features_in_", None))
         return Continuation(stored, data, {"onnx": self.onnx, "seed": self.seed}, adding)
 
     def _asked(self, utterances: Any, reading: Reading) -> tuple[Continuation, list[str]]:
