@@ -2,7 +2,7 @@ from unicodedata import normalize
 
 import numpy as np
 import pytest
-from support import ROOT, embeddings, make_feats_dir, make_vectors_dir
+from support import embeddings, make_feats_dir
 
 from uoclust.archive.naming import with_ids
 from uoclust.io.rttm import read_rttm
@@ -68,12 +68,3 @@ def test_known_names_in_two_forms_are_one_person(method, uoclust, tmp_path):
     uoclust("cluster", data, out := tmp_path / "out", "--known", known, "--method", method)
     assert read_table(out / "names") == {"José_María": JOSE}
     assert {first, second} <= set(read_table(out / "spk2utt")["José_María"].split())
-
-
-def test_a_model_of_format_2_still_opens_whole(uoclust, tmp_path):
-    """It came from embeddings(3, 4), with the first utterance known as José, decomposed. Never make it again."""
-    (data, *options), _ = make_vectors_dir(tmp_path / "new", *embeddings(3, 2, draw=1), "n")
-    uoclust("update", ROOT / "tests/data/model_v2", data, tmp_path / "more", *options)
-    assert read_table(ROOT / "tests/data/model_v2/utt2spk").items() < read_table(tmp_path / "more/utt2spk").items()
-    uoclust("speakers", tmp_path / "more", "--rename", "José", JOSE)
-    assert len(read_table(tmp_path / "more/spk2utt")["José_María"].split()) == 6

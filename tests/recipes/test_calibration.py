@@ -8,7 +8,8 @@ from support import ROOT, make_audio_folder, shell
 
 from uoclust.activity import segmentation
 from uoclust.diarization import calibration as of_diarization
-from uoclust.evidence.embedding import audit, calibration, flags
+from uoclust.encoders import flags
+from uoclust.evidence.embedding import audit, calibration
 from uoclust.io.tables import write_table
 
 
@@ -19,7 +20,10 @@ def make_corpus(corpus):
         write_table(corpus / name / "ref_utt2spk", {path.stem: path.stem[:2] for path in files})
     for folder in ("noise/ambient", "noise/appliances", "responses/room", "timings/ami", "timings/voxconverse"):
         (corpus / folder).mkdir(parents=True)
-    for folder, samples in (("noise/ambient", np.random.default_rng(0).normal(0, 0.1, 9000)), ("responses/room", [0.5])):
+    for folder, samples in (
+        ("noise/ambient", np.random.default_rng(0).normal(0, 0.1, 9000)),
+        ("responses/room", [0.5]),
+    ):
         soundfile.write(corpus / folder / "a.wav", samples, 16000)
     for folder in ("ami", "voxconverse"):
         lines = (f"SPEAKER a 1 {10 * turn} 2.2 <NA> <NA> {turn % 3} <NA> <NA>\n" for turn in range(3))

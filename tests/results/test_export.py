@@ -100,7 +100,7 @@ def test_lhotse_reads_files_channels_pipes_and_archives(tmp_path):
     write_table(tmp_path / "in/wav.scp", entries)
     write_table(tmp_path / "in/segments", {key: f"{key} 0 9" + " 1" * (key == "right") for key in entries})
     out = write_diarization(tmp_path, [Turn(key, 8, 10.01, "a") for key in entries])
-    export(out, dest := tmp_path / "m", "lhotse", inputs=[tmp_path / "in"])
+    export(out, dest := tmp_path / "m", "lhotse", input=[tmp_path / "in"])
     recordings, supervisions = (lhotse.load_manifest(dest / f"{n}.jsonl.gz") for n in ("recordings", "supervisions"))
     lhotse.validate_recordings_and_supervisions(recordings, supervisions)
     assert len(supervisions) == 5

@@ -53,6 +53,7 @@ def migrated(arrays: ArrayDict) -> ArrayDict:
     else:
         scoring = fit_scoring(rows, width, numbers, first_seen_order(labels[sample]))[0]
         scoring, table = scoring.given_count(len(arrays["table"]), len(labels)), _table(arrays, scoring, rows)
-    marks = {"marks": np.zeros((len(arrays["times"]), 2), np.uint64), "forgotten": np.zeros(0, np.uint64)}
+    marks: ArrayDict = {"marks": np.zeros((len(arrays["times"]), 2), np.uint64), "forgotten": np.zeros(0, np.uint64)}
+    marks["flags"] = np.zeros(len(arrays["times"]), np.uint8)
     inferred = {f"scoring.{name}": values for name, values in scoring.arrays().items()}
     return arrays | marks | inferred | {"embeddings": rows, "table": table}

@@ -35,18 +35,27 @@ def check_width(registry: Registry, embeddings: Embeddings) -> None:
         )
 
 
-def identify(registry: Registry, batch: Batch) -> tuple[Array, Array]:
-    """Each item's known speaker or NEW, and the confidence in that."""
-    check_width(registry, embeddings := batch.embeddings)
-    scoring, table, rows = registry.scoring, registry.table, embeddings.rows
+def _asked(registry: Registry, rows: Array) -> tuple[ScoringModel, SpeakerTable]:
+    """The stored speakers, under the scale that they and these rows show if the model still holds every embedding."""
+    scoring, table = registry.scoring, registry.table
     if len(registry.sample) == len(registry.labels) and len(rows):
         some = evenly_spaced(rows, inference.DENSE)
         scoring, table = rescaled(registry.embeddings, registry.labels, some, scoring.width, scoring.calibration)
-    speakers, labels, leads = (
-        SpeakerTable(scoring.plda.without_size_prior(len(table)), table),
-        [np.zeros(0, int)],
-        [np.zeros(0)],
-    )
+    return scoring, SpeakerTable(scoring.plda.without_size_prior(len(table)), table)
+
+
+def likeness(registry: Registry, rows: Array) -> Array:
+    """For each stored speaker, the chance of being the one person whose rows these are."""
+    scoring, speakers = _asked(registry, rows)
+    odds = speakers.against_all(scoring.items(rows).sum(axis=0, keepdims=True))[0]
+    return chance_of_lead(scoring.calibration, odds - scoring.calibration.naming_margin)
+
+
+def identify(registry: Registry, batch: Batch) -> tuple[Array, Array]:
+    """Each item's known speaker or NEW, and the confidence in that."""
+    check_width(registry, batch.embeddings)
+    scoring, speakers = _asked(registry, rows := batch.embeddings.rows)
+    table, labels, leads = speakers.rows, [np.zeros(0, int)], [np.zeros(0)]
     for block in blocks(len(rows), BATCH):
         choices = speakers.choices(scoring.items(rows[block]))
         choices.odds[:, ALONE] = scoring.calibration.naming_margin  # naming a stranger is the worse mistake

@@ -17,7 +17,7 @@ KIND = "speaker model"
 def read_listing(path: Path) -> tuple[Roster, list[dict[str, Any]]]:
     arrays = stored.load(path, KIND, FORMAT)
     try:
-        roster = Roster.of_arrays({"marks": np.zeros(0)} | arrays)  # format 1 has no marks
+        roster = Roster.of_arrays(dict.fromkeys(("marks", "flags"), np.zeros(0)) | arrays)  # format 1 has neither
         origins, count = list(json.loads(arrays["facts"].tobytes())["origins"]), len(roster.keys)
         if origins and (len(roster.recordings), 2) == roster.times.shape == (count, 2):
             starts, ends = roster.times.T

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from uoclust.archive import format_1
+from uoclust.archive.listing import FORMAT, KIND
 from uoclust.archive.naming import next_number, normal_name
 from uoclust.core.arrays import Array, ArrayDict
 from uoclust.core.errors import InputError, some
@@ -20,8 +21,6 @@ from uoclust.io import stored
 from uoclust.io.summary import as_json
 from uoclust.runtime.atomic import finish_moving
 
-FORMAT = 3
-_KIND = "speaker model"
 _ARRAYS = (
     "item_of",
     "origin_of",
@@ -136,6 +135,8 @@ class Registry:
             and self.full_names.keys() <= set(self.names)
             and len(roster.recordings) == utterances
             and roster.times.shape == roster.marks.shape == (utterances, 2)
+            and roster.flags.shape == (utterances,)
+            and roster.flags.dtype == np.uint8
             and roster.marks.dtype == self.forgotten.dtype == np.uint64
             and self.confidence.shape == self.pinned.shape == (items,)
             and self.pinned.dtype == bool
@@ -161,7 +162,7 @@ class Registry:
             if part
             for name, values in part.arrays().items()
         }
-        stored.save(directory / "model.npz", _KIND, FORMAT, arrays)
+        stored.save(directory / "model.npz", KIND, FORMAT, arrays)
 
     @classmethod
     def load(cls, directory: Path) -> "Registry":
@@ -172,7 +173,7 @@ class Registry:
                 f"{directory} has no model.npz; give the OUT of cluster's default method, or of diarize, "
                 "that found some speech"
             )
-        arrays = stored.load(path, _KIND, FORMAT)
+        arrays = stored.load(path, KIND, FORMAT)
 
         def group(prefix: str) -> ArrayDict:
             return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
@@ -182,7 +183,6 @@ class Registry:
             if arrays["format"] == 1:
                 arrays = format_1.migrated(arrays)
                 facts["origins"] = [origin | {"time": path.stat().st_mtime_ns} for origin in facts["origins"]]
-            if arrays["format"] < 3:
                 arrays["serials"] = np.arange(len(facts["names"]))
                 facts |= {"full_names": {}, "next_serial": len(facts["names"])}
             background = Background.of_arrays(group("background.")) if facts["source"] else None

@@ -15,6 +15,8 @@ COMMANDS = {
     "diarize": "say who spoke when in long recordings",
     "update": "add new speech to an earlier result, or identify its speakers",
     "speakers": "rename, merge or forget speakers of a result",
+    "audit": "list the doubtful labels of a labelled corpus",
+    "find": "rank a result's speakers by how like a sample they sound",
     "report": "write a page for checking a result by eye and by ear",
     "export": "write a result as a table, a data set or annotations",
     "label": "put speakers on a transcript in JSON, SRT or VTT",
@@ -69,6 +71,8 @@ def run(argv: list[str]) -> int | None:
             command.description = module.__doc__
             module.add_arguments(command)
             command.set_defaults(run=module.run)
+            if name != "data" and "--" not in argv:  # options among the operands; argparse fails at it in these cases
+                return module.run(command.parse_intermixed_args(argv[1:]))
     arguments = parser.parse_args(argv or ["--help"])
     return arguments.run(arguments)
 

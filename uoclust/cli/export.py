@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
         max_duration=arguments.max_duration,
         split=arguments.split,
         seed=arguments.seed,
-        inputs=arguments.input,
+        input=arguments.input,
         skip_bad=arguments.skip_bad,
     )
     every = [row for rows in done.sets.values() for row in rows]

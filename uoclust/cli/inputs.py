@@ -20,11 +20,13 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--share", nargs=3, help=argparse.SUPPRESS)
 
 
-def add_input_arguments(parser: argparse.ArgumentParser, sources: tuple[str, ...] = ("audio", "feats")) -> None:
+def add_input_arguments(
+    parser: argparse.ArgumentParser, sources: tuple[str, ...] = ("audio", "feats"), name: str = "INPUT"
+) -> None:
     """`sources` are those of "audio", "feats" and "vectors" that the command can read."""
     kinds = "a Kaldi data directory, a folder of audio, or audio files"
     kinds += "; or an .npy or .npz file of vectors" * ("vectors" in sources)
-    parser.add_argument("input", type=Path, nargs="+", metavar="INPUT", help=kinds)
+    parser.add_argument("input", type=Path, nargs="+", metavar=name, help=kinds)
     parser.set_defaults(vectors=None, feats=None, source=None, channel="mix")
     group = parser.add_argument_group("input")
     if "vectors" in sources:

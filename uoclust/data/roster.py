@@ -26,10 +26,11 @@ class Roster:
     recordings: list[str]
     times: Array  # utterances x (start, end)
     marks: Array  # utterances x (stamp, content); see archive/marks.py
+    flags: Array  # those that took hearing the utterance
 
     @classmethod
     def unmarked(cls, keys: list[str], recordings: list[str], times: Array) -> "Roster":
-        return cls(keys, recordings, times, np.zeros((len(keys), 2), np.uint64))
+        return cls(keys, recordings, times, np.zeros((len(keys), 2), np.uint64), np.zeros(len(keys), np.uint8))
 
     @classmethod
     def of_speech(cls, speech: CorpusSpeech) -> "Roster":
@@ -45,12 +46,20 @@ class Roster:
         return cls.unmarked(speech.keys, [segment.recording for segment in segments], np.column_stack([starts, ends]))
 
     def __add__(self, other: "Roster") -> "Roster":
-        arrays = np.vstack([self.times, other.times]), np.vstack([self.marks, other.marks])
+        arrays = (
+            np.vstack([self.times, other.times]),
+            np.vstack([self.marks, other.marks]),
+            np.append(self.flags, other.flags),
+        )
         return Roster(self.keys + other.keys, self.recordings + other.recordings, *arrays)
 
     def where(self, mask: Array) -> "Roster":
         return Roster(
-            list(compress(self.keys, mask)), list(compress(self.recordings, mask)), self.times[mask], self.marks[mask]
+            list(compress(self.keys, mask)),
+            list(compress(self.recordings, mask)),
+            self.times[mask],
+            self.marks[mask],
+            self.flags[mask],
         )
 
     def units(self, diarized: bool) -> tuple[list[str], Array]:
@@ -63,8 +72,13 @@ class Roster:
             "recordings": _packed(self.recordings),
             "times": self.times,
             "marks": self.marks,
+            "flags": self.flags,
         }
 
     @classmethod
     def of_arrays(cls, arrays: Mapping[str, Array]) -> "Roster":
-        return cls(_unpacked(arrays["keys"]), _unpacked(arrays["recordings"]), arrays["times"], arrays["marks"])
+        return cls(
+            _unpacked(arrays["keys"]),
+            _unpacked(arrays["recordings"]),
+            *(arrays[name] for name in ("times", "marks", "flags")),
+        )

@@ -11,8 +11,10 @@ from uoclust.data.speech import CorpusSpeech, Speech
 from uoclust.encoders import SpeakerNetwork, open_network
 from uoclust.encoders import background as backgrounds
 from uoclust.encoders.background import Background
+from uoclust.encoders.change import WithChange
+from uoclust.encoders.flags import flags_of
 from uoclust.encoders.network import SHIPPED, Network
-from uoclust.encoders.streams import Encoder, GivenVectors, SpeechTime, read_streams
+from uoclust.encoders.streams import Encoder, GivenVectors, SpeechTime, Stream, read_streams
 from uoclust.encoders.supervector import Supervector, adapt_background, learn_background
 from uoclust.io.hashing import digest_of
 
@@ -79,21 +81,28 @@ def choose_encoding(
     return encoding, network
 
 
-def read_embeddings(speech: Speech, encoding: Encoding, network: Encoder | None) -> tuple[Embeddings, Array]:
-    """Every utterance's embedding, and whether it has speech. Without audio, all are taken to have."""
+def read_embeddings(
+    speech: Speech, encoding: Encoding, network: SpeakerNetwork | None, phases: str = ""
+) -> tuple[Embeddings, Array]:
+    """Every utterance's embedding and flags. Without audio there are no flags. `phases` starts the phases' names."""
     encoders: list[Encoder] = []
     if encoding.background:
         encoders.append(Supervector(encoding.background, encoding.source == "audio"))
     if encoding.vectors:
-        encoders.append(network or GivenVectors())
+        encoders.append(WithChange(network) if isinstance(network, Network) else network or GivenVectors())
     if speech.has_audio and not isinstance(network, Network):
         encoders.append(SpeechTime())
-    streams = read_streams(speech, encoders)
-    timed = streams.pop(SpeechTime.stream, None) or streams.get(Network.stream)
-    if isinstance(speech, CorpusSpeech) and not timed and encoding.vectors:
+    streams, change = read_streams(speech, encoders, f"{phases}embeddings"), None
+    if heard := streams.get(Network.stream):
+        streams[Network.stream], change = Stream(heard.rows[:, :-1]), heard.rows[:, -1]
+    flags = np.zeros(len(speech.keys), np.uint8)
+    if timed := streams.pop(SpeechTime.stream, None) or streams.get(Network.stream):
+        for stream in streams.values():
+            stream.seconds[:] = timed.seconds
+        flags = speech.runner.phase(
+            f"{phases}flags", 1, lambda _: {"all": flags_of(timed, change)}, (timed.seconds, encoding.vectors)
+        )[0]["all"]
+    elif isinstance(speech, CorpusSpeech) and encoding.vectors:
         streams[GivenVectors.stream].seconds[:] = speech.stated_seconds().clip(max=np.finfo(np.float16).max)
-    for stream in streams.values() if timed else ():
-        stream.seconds[:] = timed.seconds  # type: ignore[union-attr]
     columns = [stream.rows for stream in streams.values()]
-    embeddings = Embeddings(np.hstack(columns) if len(columns) > 1 else columns[0], encoding)
-    return embeddings, timed.seconds > 0 if timed else np.ones(len(embeddings.rows), bool)
+    return Embeddings(np.hstack(columns) if len(columns) > 1 else columns[0], encoding), flags

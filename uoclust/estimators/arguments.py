@@ -1,5 +1,6 @@
 """From the arguments of a Python call to the `Input` that the command would have had."""
 
+import inspect
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import fields
@@ -41,9 +42,11 @@ _KEYWORDS = {item.name for kind in _OPTIONS for item in fields(kind)} | {*Readin
 def public(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """For whatever users call: its errors and warnings name keywords, where the command's name flags."""
 
+    keywords_of_call = {*_KEYWORDS, *inspect.signature(function).parameters}
+
     @wraps(function)
     def call(*values: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
-        with flags_as(_KEYWORDS):
+        with flags_as(keywords_of_call):
             return function(*values, **keywords)
 
     return call

@@ -35,7 +35,7 @@ ADDITION = Layout(None)
 RESULT = Layout(
     "result",
     r"utt2spk|spk2utt|labels|rttm|summary\.json|trace\.tsv|reco2file|confidence|count_posterior|model\.npz|changes"
-    r"|segments|names|flags",
+    r"|segments|names|flags|suspects\.tsv",
     never_beside=r"wav\.scp|feats\.scp",
     made_from_it=r"report\.html|score",
 )
@@ -80,7 +80,7 @@ def _inferred_record(directory: Path, files: list[str]) -> dict[str, _Entry]:
     except InputError:
         return {}
     layout = RESULT if "method" in summary else UBM if "ubm.npz" in files else ADDITION
-    written = _matching(f"{layout.files}|{layout.made_from_it}", files) - {"names", "flags"}
+    written = _matching(f"{layout.files}|{layout.made_from_it}", files) - {"names", "flags", "suspects.tsv"}
     if summary.get("method") not in ("diarize", "update", "identify", "speakers"):
         written -= {"segments", "changes"}
     if not (directory / "log/score.log").exists():

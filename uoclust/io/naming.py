@@ -35,6 +35,11 @@ def cell(text: str) -> str:
     return f"'{text}" if _NOT_TEXT.fullmatch(text) else text
 
 
+def tab_cell(text: str) -> str:
+    """For a table with tabs and no quoting, in which a spreadsheet would still take a leading quote for quoting."""
+    return f"'{text}" if text.startswith('"') else cell(text)
+
+
 class FileNames:
     """Names for one folder that are valid on any system, and differ even where case and accents' coding do not."""
 

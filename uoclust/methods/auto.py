@@ -8,6 +8,7 @@ import numpy as np
 from uoclust.core.arrays import Array, by_utterance
 from uoclust.core.errors import InputError
 from uoclust.core.options import AutoOptions
+from uoclust.data.flags import Flag
 from uoclust.data.speech import Speech
 from uoclust.encoders.encoding import Embeddings, Encoding, choose_encoding, read_embeddings
 from uoclust.encoders.network import Network
@@ -24,7 +25,7 @@ class Reading(NamedTuple):
     """What the method keeps of each utterance."""
 
     embeddings: Embeddings  # with a large network, the rows are the shipped one's until `items_of` replaces them
-    has_speech: Array
+    flags: Array
     large: tuple[Speech, Pretrained] | None = None
 
 
@@ -33,6 +34,7 @@ class EmbeddedItems(NamedTuple):
 
     embeddings: Embeddings
     item_of: Array  # -1 for an utterance without speech
+    flags: Array  # by utterance too
 
 
 def summarise(speech: Speech, options: AutoOptions, earlier: Encoding | None = None) -> Reading:
@@ -46,8 +48,8 @@ def summarise(speech: Speech, options: AutoOptions, earlier: Encoding | None = N
 
 def items_of(reading: Reading, options: AutoOptions, runner: Runner, known: Array | None = None) -> EmbeddedItems:
     """An utterance whose speaker is known has speech, whatever the detector says."""
-    embeddings, is_known = reading.embeddings, np.zeros(len(reading.has_speech), bool) if known is None else known >= 0
-    kept, item_of = np.flatnonzero(reading.has_speech | is_known), np.full(len(is_known), -1)
+    embeddings, is_known = reading.embeddings, np.zeros(len(reading.flags), bool) if known is None else known >= 0
+    kept, item_of = np.flatnonzero((reading.flags != Flag.NOSPEECH) | is_known), np.full(len(is_known), -1)
     rows, item_of[kept] = embeddings.rows if len(kept) == len(item_of) else embeddings.rows[kept], np.arange(len(kept))
 
     def labels_of(rows: Array) -> Array:
@@ -61,12 +63,12 @@ def items_of(reading: Reading, options: AutoOptions, runner: Runner, known: Arra
         rows, item_of[kept] = screening.items(
             labels_of, runner, options.seed, vouched, options.bounds[0] + len(vouched)
         )
-    return EmbeddedItems(embeddings._replace(rows=rows), item_of)
+    return EmbeddedItems(embeddings._replace(rows=rows), item_of, reading.flags)
 
 
 def cluster(reading: Reading, options: AutoOptions, runner: Runner, known: Array | None = None) -> Clustering:
     """The result is by utterance. Its `fit` holds the items, and the result by item."""
-    embeddings, item_of = items = items_of(reading, options, runner, known)
+    embeddings, item_of, _ = items = items_of(reading, options, runner, known)
     if not len(embeddings.rows) and not (options.num_speakers or options.min_speakers):
         return Clustering(item_of, confidence=np.zeros(len(item_of)), count_posterior={0: 1.0})
     known_items = np.full(len(embeddings.rows), -1)

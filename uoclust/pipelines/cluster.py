@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -69,9 +69,11 @@ def cluster_speech(
     }
     if not result.fit:
         return Outcome(roster, result.labels, result.confidence, names, full_names, False, files, origin, facts, result)
-    (embeddings, item_of), by_item = result.fit
+    (embeddings, item_of, flags), by_item = result.fit
     pinned = np.bincount(item_of + 1, [key in given for key in speech.keys])[1:] > 0
-    registry = Registry.first(Batch(roster, item_of, embeddings, origin), by_item, names, pinned, False, full_names)
+    registry = Registry.first(
+        Batch(replace(roster, flags=flags), item_of, embeddings, origin), by_item, names, pinned, False, full_names
+    )
     return Outcome.of_registry(registry, files, origin, facts, result)
 
 
@@ -111,7 +113,7 @@ def cluster(
             "each. If several people speak in a recording, use `uoclust diarize`."
         )
     if result.fit:
-        (embeddings, _), by_item = result.fit
+        (embeddings, *_), by_item = result.fit
         warn_of_doubt(by_item, _remedy(embeddings.encoding, options))
     inference.tidy()
     return ClusterResult(roster.keys, outcome.names, result)

@@ -18,8 +18,9 @@ from uoclust.core.arrays import Array, by_utterance, unit
 from uoclust.core.errors import InputError, some, warn
 from uoclust.core.options import AutoOptions, DiarizeOptions
 from uoclust.data.corpus import Corpus
+from uoclust.data.flags import Flag
 from uoclust.data.speech import CorpusSpeech
-from uoclust.encoders.encoding import choose_encoding, read_embeddings
+from uoclust.encoders.encoding import Embeddings, choose_encoding, read_embeddings
 from uoclust.encoders.streams import split_streams
 from uoclust.engine.gibbs import NEW
 from uoclust.methods import auto
@@ -102,9 +103,9 @@ class Continuation:
             found = diarize_recordings(speech, options, None, encoding, self._may_download)
             batch, self._facts["activity"] = batch_of(found, origin | stored_options(options)), found.activity
             return speech, replace(batch, roster=marks.with_recordings_marks(batch.roster, new)) if new else batch
-        embeddings, item_of = auto.items_of(auto.summarise(speech, options, encoding), options, self.runner)
+        embeddings, item_of, flags = auto.items_of(auto.summarise(speech, options, encoding), options, self.runner)
         roster = marks.marked(speech, {key: own.stamp for key, own in new.items()})
-        return speech, Batch(roster, item_of, embeddings, origin)
+        return speech, Batch(replace(roster, flags=flags), item_of, embeddings, origin)
 
     def _summary(
         self, method: str, inputs: list[dict[str, Any]], counts: dict[str, int], speech: CorpusSpeech
@@ -161,15 +162,28 @@ class Continuation:
         )
         return Outcome.of_registry(after, files, origin, facts, result, changes)
 
+    def _whole_utterances(self) -> tuple[list[str], Embeddings, Array]:
+        """Those that could be read, their embeddings, and whether each has speech."""
+        speech, registry = self._speech(), self._stored.registry
+        embeddings, flags = read_embeddings(speech, *choose_encoding(speech, self.options, registry.encoding))
+        growth.check_width(registry, embeddings)
+        skipped_summary(speech)
+        return speech.keys, embeddings, flags != Flag.NOSPEECH
+
     @one_blas_thread()
     def embed(self) -> tuple[list[str], Array]:
         """The utterances that could be read, and their streams as one unit vector each; zero without speech."""
-        speech, encoding = self._speech(), self._stored.registry.encoding
-        embeddings, has_speech = read_embeddings(speech, *choose_encoding(speech, self.options, encoding))
-        growth.check_width(self._stored.registry, embeddings)
-        skipped_summary(speech)
-        columns = [stream.embeddings for stream in split_streams(embeddings.rows, encoding.width)]
-        return speech.keys, unit(np.hstack(columns, dtype=np.float32)) * has_speech[:, None]
+        keys, (rows, encoding), has_speech = self._whole_utterances()
+        columns = [stream.embeddings for stream in split_streams(rows, encoding.width)]
+        return keys, unit(np.hstack(columns, dtype=np.float32)) * has_speech[:, None]
+
+    @one_blas_thread()
+    def likeness(self) -> Array:
+        """For each stored speaker, the chance of being the one person who speaks in the input."""
+        _, embeddings, has_speech = self._whole_utterances()
+        if not has_speech.any():
+            raise InputError(f"{self.corpus}: no speech was found in the sample; give a clip of the person speaking")
+        return growth.likeness(self._stored.registry, embeddings.rows[has_speech])
 
     @one_blas_thread()
     def identify(self) -> Outcome:

@@ -110,12 +110,12 @@ def export(
     max_duration: float | None = None,
     split: Sequence[float] | None = None,
     seed: int = 0,
-    inputs: Sequence[str | os.PathLike[str]] = (),
+    input: Sequence[str | os.PathLike[str]] = (),
     skip_bad: bool = False,
 ) -> ExportResult:
-    """`uoclust export`. `split` has the shares of train, dev and test. `inputs` are as for --input."""
+    """`uoclust export`. `split` has the shares of train, dev and test. `input` has the directories of --input."""
     name, shares = _format_of(Path(dest), format), None if split is None else _shares_of(split)
-    chosen, read = FORMATS[name], Result(Path(result), Named([Path(each) for each in inputs]))
+    chosen, read = FORMATS[name], Result(Path(result), Named([Path(each) for each in input]))
     flags = exclude_flags.split(",") if isinstance(exclude_flags, str) else exclude_flags
     wanted = _Filter(min_confidence, flags, min_duration, max_duration, bool(shares) or not chosen.is_table)
     wanted.validate(read)

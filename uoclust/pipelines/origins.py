@@ -37,6 +37,7 @@ class Origin:
     feats: str | None
     vectors: str | None
     ids: dict[str, str]  # those that `update` stored under others
+    files: tuple[str, ...] | None  # below `path`, if only some were given
     named_by: tuple[str, ...] = ()  # the options that name a part of it
 
     def at_home(self) -> contextlib.AbstractContextManager[None]:
@@ -51,7 +52,8 @@ class Origin:
             raise InputError("the result was made from arrays, so it records no input")
         if not self.path.exists():
             raise InputError(f"{self.path} does not exist; if it has moved, name it with --input")
-        return read_corpus(self.path, "audio", feats, vectors, channel, True, out)
+        files = None if self.files is None else [self.path / file for file in self.files]
+        return read_corpus(self.path, "audio", feats, vectors, channel, True, out, files)
 
     def read(self, audio_only: bool, out: Path, report: Callable[[str], None]) -> Corpus:
         """Call it `at_home`. Nothing is run until the tables have been seen to hold no command, or to be named.
@@ -92,7 +94,9 @@ def _origin(recorded: Any, where: Path) -> Origin:
             "feats": str() | None as feats,
             "vectors": str() | None as vectors,
         } if (channel in ("mix", "each") or channel.isdecimal()) and isinstance(ids := recorded.get("ids", {}), dict):
-            return Origin(Path(path) if path else None, Path(home), channel, feats, vectors, ids)
+            if isinstance(listed := recorded.get("files", []), list) and all(isinstance(each, str) for each in listed):
+                files = tuple(os.path.relpath(each, path) for each in listed) if "files" in recorded else None
+                return Origin(Path(path) if path else None, Path(home), channel, feats, vectors, ids, files)
     raise InputError(f"{where} is damaged: it does not say what the input was; use a copy, or make the result again")
 
 
@@ -102,12 +106,14 @@ def origins_of(recorded: list[dict[str, Any]], where: Path, named: Named) -> lis
     What is named is read from the user's working directory, so that a result cannot choose where commands run.
     """
     every = [_origin(each, where) for each in recorded]
-    origins, here = list({(origin.path, origin.channel): origin for origin in every}.values()), Path.cwd()
+    origins, here = list({(each.path, each.channel, each.files): each for each in every}.values()), Path.cwd()
     given = {os.path.realpath(directory) for directory in named.directories}
     if absent := [str(directory) for directory in named.directories if not directory.exists()]:
         raise InputError(f"--input {absent[0]} does not exist; check the path")
     if moved := given - {os.path.realpath(origin.path) for origin in origins if origin.path}:
-        origins[-1:] = [replace(origins[-1], path=Path(path)) for path in sorted(moved)]
+        gone = [each for each in origins if each.path == origins[-1].path]
+        origins = [each for each in origins if each not in gone]
+        origins += [replace(each, path=Path(path)) for path in sorted(moved) for each in gone]
     for index, origin in enumerate(origins):
         if origin.path and os.path.realpath(origin.path) in given:
             origins[index] = replace(origin, home=here, named_by=("--input",))

@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from uoclust.archive.marks import CONTENT
 from uoclust.archive.model import Registry
 from uoclust.core.arrays import Array, by_utterance
+from uoclust.data.flags import SHORT_SECONDS, Flag, names_of, overlapped, repeated
 from uoclust.data.roster import Roster
 from uoclust.engine.results import Clustering
 from uoclust.io.destination import Destination
 from uoclust.io.summary import read_summary, write_summary
+from uoclust.io.suspects import Suspect, write_suspects
 from uoclust.io.tables import parse_number, read_table, write_lines, write_table
 from uoclust.pipelines import outputs
 from uoclust.pipelines.stored import Stored, Version
@@ -32,6 +35,7 @@ class Outcome:
     inference: Clustering | None = None
     registry: Registry | None = None
     changes: list[str] | None = None
+    suspects: list[Suspect] | None = None
 
     @classmethod
     def of_registry(
@@ -77,11 +81,25 @@ class Outcome:
         found = Clustering(outcome.labels, confidence=outcome.confidence, count_posterior=posterior or None)
         return replace(outcome, inference=found)
 
+    def flags(self) -> dict[str, tuple[str, ...]]:
+        """Of each utterance that has any: those that took hearing it, and those that its times and hash show."""
+        roster = self.roster
+        flags = roster.flags | Flag.SHORT * (np.diff(roster.times)[:, 0].round(6) < SHORT_SECONDS)
+        if self.diarized:
+            flags |= Flag.MULTIPLE * overlapped(roster.recordings, roster.times)
+        else:
+            flags |= Flag.DUPLICATE * repeated(roster.marks[:, CONTENT])
+        flags, names = np.where(self.labels < 0, Flag.NOSPEECH, flags), list(map(names_of, range(2 ** len(Flag))))
+        return {roster.keys[index]: names[flags[index]] for index in np.flatnonzero(flags).tolist()}
+
     def _write(self, directory: Path, rttm_channel: str) -> None:
         outputs.write_labels(directory, self.roster, self.labels, self.names, self.confidence, rttm_channel)
         heard = {self.names[label] for label in np.unique(self.labels[self.labels >= 0]).tolist()}
         if names := {speaker: name for speaker, name in self.full_names.items() if speaker in heard}:
             write_table(directory / "names", names)
+        write_table(directory / "flags", {key: " ".join(names) for key, names in self.flags().items()})
+        if self.suspects is not None:
+            write_suspects(directory / "suspects.tsv", self.suspects)
         if self.diarized:
             outputs.write_segments(directory, self.roster)
         if self.files:

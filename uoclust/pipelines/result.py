@@ -11,6 +11,7 @@ from typing import NamedTuple
 from uoclust.archive.listing import read_listing
 from uoclust.core.errors import InputError, some
 from uoclust.data.corpus import Corpus
+from uoclust.data.flags import Flag, names_of
 from uoclust.data.roster import UNKNOWN_DURATION, Roster
 from uoclust.data.speech import Clip, CorpusSpeech
 from uoclust.io.audio import Recording, Source
@@ -21,7 +22,7 @@ from uoclust.pipelines.origins import Named, origins_of
 from uoclust.pipelines.sources import Sources
 from uoclust.runtime.runner import Runner
 
-FLAGS = (NO_SPEECH, "multiple", "short", "duplicate")
+FLAGS = names_of(~Flag(0))
 _CHANNEL = re.compile(r"-ch\d+\Z")
 _NOTHING_NAMED = Named()
 _REMEDY = "undo the edit or make the result again, and correct it with `uoclust speakers`"

@@ -13,6 +13,7 @@ from uoclust.core.grouping import sum_by_label
 from uoclust.core.text import read_lines
 from uoclust.engine.odds import DIRECTION
 from uoclust.io.rttm import NO_SPEECH, Turn
+from uoclust.io.suspects import Suspect, read_suspects
 from uoclust.io.tables import parse_number
 from uoclust.pipelines.result import Result
 from uoclust.report import media
@@ -20,6 +21,7 @@ from uoclust.report.comparison import compare
 from uoclust.report.layout import layout
 
 MOST_CLIPS, MOST_EMBEDDINGS, MOST_MAPPED, MOST_PAIRS, MOST_IDS, MOST_TURNS = 600, 3000, 1200, 15, 30_000, 200_000
+MOST_SUSPECTS = 100
 
 
 def _timelines(turns: list[Turn], number: dict[str, int]) -> list[Any]:
@@ -95,6 +97,11 @@ def _chosen(members: list[list[str]], fit: dict[str, float], paired: set[int]) -
     return chosen
 
 
+def _suspects(path: Path) -> list[Suspect]:
+    listed = read_suspects(path)[:MOST_SUSPECTS] if path.exists() else []
+    return [each._replace(utterances=each.utterances[:3]) for each in listed]
+
+
 def gather(result: Result, reference: Path | None, with_audio: bool) -> dict[str, Any]:
     out, notes = result.directory, set[str]()
     registry = Registry.load(out) if (out / "model.npz").exists() else None
@@ -120,6 +127,9 @@ def gather(result: Result, reference: Path | None, with_audio: bool) -> dict[str
     mapped = np.random.default_rng(0).permutation(len(keys))[:MOST_MAPPED]
     places = layout(embeddings[mapped]).astype(float).round(3).tolist() if keys else []
     heard = {key for own in chosen for key in own["typical"] + own["doubtful"]}
+    suspects = _suspects(out / "suspects.tsv")
+    heard |= {key for each in suspects for key in each.utterances + each.other_utterances * (each.kind != "leak")}
+    foreign = {key for each in suspects if each.kind == "leak" and with_audio for key in each.other_utterances}
     return {
         "title": out.resolve().name,
         "method": result.summary["method"],
@@ -129,6 +139,8 @@ def gather(result: Result, reference: Path | None, with_audio: bool) -> dict[str
             for name, own, picks in zip(names, members, chosen, strict=True)
         ],
         "clips": media.clips(result, heard, notes) if with_audio else {},
+        "suspects": [each._asdict() for each in suspects],
+        "otherClips": media.clips_of_other_set(result, foreign, notes) if foreign else {},
         "map": [[*place, int(labels[index]), keys[index]] for place, index in zip(places, mapped, strict=True)],
         "pairs": pairs,
         "timelines": _timelines(turns, number),

@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -10,11 +11,13 @@ import soundfile
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError
 from uoclust.core.options import AutoOptions
-from uoclust.data.speech import CorpusSpeech
+from uoclust.data.speech import Clip, CorpusSpeech
 from uoclust.encoders.encoding import choose_encoding, read_embeddings
 from uoclust.encoders.streams import split_streams
 from uoclust.io.audio import FULL_SCALE, resample
+from uoclust.pipelines.origins import Named, origins_of
 from uoclust.pipelines.result import Result
+from uoclust.pipelines.sources import Sources
 from uoclust.runtime.runner import Runner
 
 CLIP_SECONDS = 5.0
@@ -36,9 +39,28 @@ def embeddings(result: Result, keys: Collection[str], notes: set[str]) -> dict[s
 
 
 def clips(result: Result, keys: Collection[str], notes: set[str]) -> dict[str, str]:
-    """The middle of each utterance as base64 MP3, which every browser plays."""
+    found = _middles(result.clips(row for row in result.rows if row.id in keys), notes)
+    notes.update(f"No audio: {problem}" for problem in result.problems)
+    return found
+
+
+def clips_of_other_set(result: Result, keys: Collection[str], notes: set[str]) -> dict[str, str]:
+    """Of the set that an audit compared with. None of its commands is run."""
+    recorded: Any = result.summary.get("against")
+    found = dict[str, str]()
+    origins = origins_of([recorded.get("input", {}) if isinstance(recorded, dict) else {}], result.directory, Named())
+    for corpus in Sources(origins, None, result.directory).corpora(
+        keys, True, lambda why: notes.add(f"No audio: {why}")
+    ):
+        audible = [index for index, segment in enumerate(corpus.segments.values()) if segment.recording in corpus.audio]
+        found |= _middles(CorpusSpeech(corpus, Runner()).clips(audible), notes)
+    return found
+
+
+def _middles(some: Iterable[Clip], notes: set[str]) -> dict[str, str]:
+    """The middle of each as base64 MP3, which every browser plays."""
     sounds = {}
-    for clip in result.clips(row for row in result.rows if row.id in keys):
+    for clip in some:
         try:
             samples, rate = clip.audio()
         except InputError as error:
@@ -46,7 +68,6 @@ def clips(result: Result, keys: Collection[str], notes: set[str]) -> dict[str, s
             continue
         length = int(CLIP_SECONDS * rate)
         sounds[clip.key] = resample(samples[max(0, len(samples) - length) // 2 :][:length].copy(), rate, 16000)
-    notes.update(f"No audio: {problem}" for problem in result.problems)
     return dict(zip(sounds, Runner().each(_encoded, sounds.values()), strict=True))
 
 

@@ -30,7 +30,7 @@ function stopPlaying() {
   document.querySelector(".playing")?.classList.remove("playing");
 }
 
-function clipCell(keys) {
+function clipCell(keys, clips = data.clips) {
   const button = (key) => make("button", {
     title: key,
     ariaLabel: `Play ${key}`,
@@ -39,11 +39,11 @@ function clipCell(keys) {
       stopPlaying();
       if (wasPlaying) return;
       target.classList.add("playing");
-      byId("player").src = `data:audio/mpeg;base64,${data.clips[key]}`;
+      byId("player").src = `data:audio/mpeg;base64,${clips[key]}`;
       byId("player").play().catch(() => target.classList.remove("playing"));
     },
   }, "▶");
-  return make("td", {}, ...keys.filter((key) => Object.hasOwn(data.clips, key)).map(button));
+  return make("td", {}, ...keys.filter((key) => Object.hasOwn(clips, key)).map(button));
 }
 
 // Draws only a page of a long list at a time, and only the rows that the search box matches.
@@ -80,9 +80,20 @@ function speakerRow(index) {
     clipCell(speaker.typical), clipCell(speaker.doubtful), make("td", {}, name));
 }
 
+function suspectRow({ probability, kind, speaker, other_speaker: other, utterances, other_utterances: others }) {
+  const doubt = {
+    mislabelled: `${utterances[0]} may not be ${speaker}${other ? `, but ${other}` : ""}`,
+    same_person: `${speaker} and ${other} may be one person`,
+    two_people: `${speaker} may be two people`,
+    leak: `${speaker} may be ${other} of the other set`,
+  }[kind];
+  return make("tr", {}, make("td", { className: "number" }, probability.toFixed(2)), make("td", {}, doubt),
+    clipCell(utterances), clipCell(others, kind === "leak" ? data.otherClips : data.clips));
+}
+
 function saveNames() {
   const lines = [...typedNames].flatMap(([index, name]) =>
-    data.speakers[index].sure.map((key) => `${key} ${name.trim().replace(/[\s\p{Cc}]+/gu, "_")}\n`));
+    data.speakers[index].sure.map((key) => `${key} ${name.trim().replace(/[\s\p{Cc}]+/gu, " ")}\n`));
   const href = URL.createObjectURL(new Blob(lines.sort(), { type: "application/octet-stream" }));
   make("a", { href, download: "known_utt2spk" }).click();
 }
@@ -177,8 +188,9 @@ pagedList(data.timelines.map(([name]) => name), timelineRow, 8, byId("timeline-r
 byId("pair-rows").append(...data.pairs.map(([first, second, cosine]) => make("tr", {},
   ...[first, second].flatMap((speaker) => [nameCell(speaker), clipCell(data.speakers[speaker].typical)]),
   make("td", { className: "number" }, cosine.toFixed(2)))));
+byId("suspect-rows").append(...data.suspects.map(suspectRow));
 if (data.map.length) drawMap();
 if (data.traces.length) byId("trace-plots").append(tracePlot("Log joint", 1), tracePlot("Clusters", 2));
 if (data.comparison) showComparison(data.comparison);
-for (const id of ["map", "pairs", "timelines", "traces"]) byId(id).hidden = !data[id].length;
+for (const id of ["suspects", "map", "pairs", "timelines", "traces"]) byId(id).hidden = !data[id].length;
 byId("comparison").hidden = !data.comparison;

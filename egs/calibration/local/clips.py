@@ -10,9 +10,9 @@ from local.experiment import markdown_table
 from uoclust.core.arrays import Array, ArrayDict
 from uoclust.data.speech import ArraySpeech
 from uoclust.encoders.change import WithChange
+from uoclust.encoders.flags import Levels, distance_to_earlier
 from uoclust.encoders.network import Network
 from uoclust.encoders.streams import Stream, read_streams
-from uoclust.evidence.embedding.flags import Levels, distance_to_earlier
 from uoclust.features.detector import find_speech
 from uoclust.features.mel import RATE, SHIFT, mel_energies
 from uoclust.io.audio import FULL_SCALE, resample

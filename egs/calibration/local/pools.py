@@ -12,6 +12,7 @@ from uoclust.core.errors import InputError
 from uoclust.core.options import AutoOptions
 from uoclust.core.text import read_lines
 from uoclust.data.corpus import read_corpus
+from uoclust.data.flags import Flag
 from uoclust.data.speech import ArraySpeech, CorpusSpeech, Speech
 from uoclust.encoders.encoding import choose_encoding, read_embeddings
 from uoclust.encoders.streams import Stream
@@ -74,8 +75,8 @@ def embed(directory: Path, listed: Listed) -> ArrayDict:
 
     def read(speech: Speech, background: str | None = None) -> tuple[Array, int, Array]:
         encoding, network = choose_encoding(speech, AutoOptions(background=background), None)
-        embeddings, has_speech = read_embeddings(speech, encoding, network)
-        return embeddings.rows, encoding.width, has_speech
+        embeddings, flags = read_embeddings(speech, encoding, network)
+        return embeddings.rows, encoding.width, flags != Flag.NOSPEECH
 
     def keep(name: str, truth: Array, rows: Array, width: int, kept: Array) -> None:
         arrays.update({f"{name}/rows": rows[kept], f"{name}/width": np.array(width), f"{name}/truth": truth[kept]})

@@ -1,7 +1,6 @@
-"""Marks on clips that a user may want to leave out."""
+"""The flags that take hearing a clip."""
 
 import json
-from enum import IntFlag
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,18 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from uoclust.core.arrays import Array, blocks
+from uoclust.data.flags import SHORT_SECONDS, Flag
 from uoclust.encoders.streams import Stream
 
 SHIPPED = Path(__file__).with_name("flags.json")
-SHORT_SECONDS = 1.0  # of speech
 _NEARBY, _HASHES, _BITS = 4, 8, 24  # the search for copies: neighbours compared in each of several orders
-
-
-class Flag(IntFlag):
-    NOSPEECH = 1
-    MULTIPLE = 2
-    SHORT = 4
-    DUPLICATE = 8
 
 
 class Levels(NamedTuple):
@@ -55,9 +47,9 @@ def distance_to_earlier(stream: Stream) -> Array:
     return least
 
 
-def flags_of(stream: Stream, change: Array | None, levels: Levels | None = None) -> Array:
+def flags_of(stream: Stream, change: Array | None) -> Array:
     """`change` comes with the stream of the shipped network, whose embeddings are the only ones that have levels."""
-    levels, flags = levels or shipped(), Flag.SHORT * (stream.seconds < SHORT_SECONDS)
+    levels, flags = shipped(), Flag.SHORT * (stream.seconds < SHORT_SECONDS)
     if change is not None:
         flags |= Flag.MULTIPLE * (change > levels.change) | Flag.DUPLICATE * (distance_to_earlier(stream) < levels.copy)
     return np.where(stream.seconds == 0, Flag.NOSPEECH, flags).astype(np.uint8)
