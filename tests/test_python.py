@@ -68,7 +68,7 @@ def test_a_list_of_paths_keeps_its_order(voices, uoclust, tmp_path):
     np.testing.assert_allclose(np.linalg.norm(found, axis=1), [1, 0, 0, 1], atol=1e-5)
     uoclust("embed", asked[0], tmp_path / "embedded")
     theirs = read_all(tmp_path / "embedded/vectors.scp")["v0-3"]
-    np.testing.assert_allclose(found[0], theirs / np.linalg.norm(theirs), atol=1e-3)
+    np.testing.assert_allclose(found[0], theirs / np.linalg.norm(theirs), atol=5e-3)  # the network has 8 bits
 
 
 def test_signals_of_any_shape(voices):

@@ -102,8 +102,9 @@ def test_one_kind_of_output_never_replaces_another(data, uoclust, tmp_path):
 
 @pytest.mark.parametrize("command", [("cluster", *BIC), ("ubm", "--components", 1), ("vad",)], ids=lambda c: c[0])
 def test_outputs_of_release_0_1_0_are_replaced(command, data, out, uoclust):
-    """They differ from ours only in the record: it was empty in a data directory, and absent elsewhere."""
+    """They differ from ours only in having no flags, and a record that was empty or absent."""
     uoclust(*command, data, out)
+    (out / "flags").unlink(missing_ok=True)
     (out / RECORD).write_text("") if command == ("vad",) else (out / RECORD).unlink()
     theirs(out, "score")
     make_feats_dir(data, each=3)

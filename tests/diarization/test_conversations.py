@@ -94,3 +94,13 @@ def test_a_monologue_that_repeats_itself_has_one_speaker(record, uoclust, tmp_pa
     record("in/a", [2], turns=[(start, start + 6.3, 0) for start in range(0, 700, 7)])
     uoclust("diarize", tmp_path / "in", tmp_path / "out")
     assert summary(tmp_path / "out")["counts"]["speakers"] == 1
+
+
+def test_strangers_who_each_have_a_recording_are_not_linked(record, uoclust, tmp_path):
+    for person, name in enumerate("abcdef"):
+        record(f"in/{name}", [person], turns=[(0, 12, 0)])
+    uoclust("diarize", tmp_path / "in", out := tmp_path / "out", "--link", "--num-speakers", 1)
+    assert summary(out)["counts"]["speakers"] == 6
+    record("in/g", [0], take=1, turns=[(0, 12, 0)])
+    uoclust("update", out, tmp_path / "in")
+    assert (out / "changes").read_text() == ""

@@ -2,6 +2,7 @@
 
 import http.server
 import os
+import socket
 import sys
 import threading
 
@@ -69,3 +70,12 @@ def test_a_step_asks_the_hub_once_and_its_jobs_never(stand_in, tmp_path):
     server.is_up = True
     shell(*step, env=environment)
     assert summary(tmp_path / "out")["activity"] == {"source": "segmentation"}
+
+
+def test_a_hub_that_never_answers_is_given_up(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+        environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.getsockname()[1]}", "HF_HOME": str(tmp_path)}
+        code = "from uoclust import activity, io; io.hub.PATIENCE = 0.2; print(activity.open_activity(None).name)"
+        done = shell(sys.executable, "-c", code, env=environment | {"NO_PROXY": "127.0.0.1"}, timeout=50)
+    assert (done.stdout, done.stderr) == ("detector\n", "")

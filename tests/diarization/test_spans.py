@@ -19,7 +19,7 @@ def cover(spans, frames=3000):
 def units_of(lines, voices=4, seed=0):
     """Half seconds for lines of (first second, last, local speaker, voices heard)."""
     rng, rows = np.random.default_rng(seed), []
-    centres = unit(np.random.default_rng(0).normal(size=(voices, 192)))
+    centres = unit(np.random.default_rng(100).normal(size=(voices, 192)))
     for start, end, local, heard in lines:
         for first in range(round(100 * start), round(100 * end), 50):
             vector = unit(0.55 * centres[list(heard)].mean(axis=0) + 0.84 * unit(rng.normal(size=192)))
@@ -52,6 +52,9 @@ def test_two_who_speak_at_once_are_two_speakers():
     turns = turns_of(units, labels := find_speakers(units, shipped("segmentation")).labels, 0)
     assert turns.tolist() == [[0, 1000, 0], [1000, 2000, 1], [2000, 3000, 0], [2400, 2600, 1]]
     assert one_at_a_time(turns, units, labels).tolist() == turns[:3].tolist()
+    later = units.spans[:, 0] >= 2000
+    single = one_at_a_time(turns[2:], units.at(later), labels[later], fewest=2)
+    assert single.tolist() == [[2000, 2425, 0], [2425, 2450, 1], [2450, 3000, 0]]
 
 
 @pytest.mark.parametrize("seed", range(20))

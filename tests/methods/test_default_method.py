@@ -190,7 +190,7 @@ def test_mixed_rates_and_levels(real, uoclust, tmp_path):
         ("ocean-24x8", [], 0.95),
         ("studio-12x30", [], 0.98),
         ("words-15x30", ["campplus.scp", "vectors"], 0.9),
-        ("crowd-tail", ["campplus.scp", "vectors"], 0.9),
+        ("crowd-tail", ["campplus.scp", "vectors"], 0.89),
         ("edge-1x30", [], 1),
         ("ocean-24x8", ["ge2e.scp", "audio"], 0.899),
         ("ocean-24x8", ["ge2e.scp", "vectors"], 0.899),

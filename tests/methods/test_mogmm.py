@@ -148,7 +148,7 @@ def test_identical_frames_give_no_nan(kind):
 @pytest.mark.parametrize("kind", FINITE)
 def test_impossible_requests_are_explained(kind, prior):
     for model, utterances, message in (
-        (kind(), TINY, "need --num-speakers"),
+        (kind(), TINY, "need num_speakers="),
         (kind(num_speakers=5), TINY, "5 speakers from 4 utterances"),
         (kind(num_speakers=2, components=9), TINY, "8 frames are too few for 9 components"),
         (kind(num_speakers=2, **prior), gaussian_speakers()[0], "has 2 dimensions and the features 6"),

@@ -15,10 +15,17 @@ def turns_of(units: Units, labels: Array, longest_pause: float) -> Array:
     return turns[np.argsort(turns[:, 0], kind="stable")]
 
 
-def one_at_a_time(turns: Array, units: Units, labels: Array) -> Array:
-    """Where two speak, whoever has the longer turn holds the floor. No one loses what they said alone."""
+def one_at_a_time(turns: Array, units: Units, labels: Array, fewest: int = 1) -> Array:
+    """Where two speak, whoever has the longer turn holds the floor. No one loses what they said alone.
+
+    If that leaves too few speakers, those who are left out get the second half of a unit.
+    """
     floor = np.full(turns[:, 1].max(), -1, np.int32)
     alone = np.column_stack([units.spans, labels])[~units.is_overlap]
     for first, last, label in [*turns[np.argsort(turns[:, 1] - turns[:, 0], kind="stable")].tolist(), *alone.tolist()]:
         floor[first:last] = label
+    silenced = np.setdiff1d(labels, floor)
+    for label in silenced[: max(0, fewest - (labels.max() + 1 - len(silenced)))]:
+        first, last = units.spans[labels == label][np.argmax(units.seconds[labels == label])]
+        floor[(first + last) // 2 : last] = label
     return timeline.turns(floor)

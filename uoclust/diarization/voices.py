@@ -12,7 +12,7 @@ from uoclust.core.grouping import members_by_label
 from uoclust.data.speech import ArraySpeech
 from uoclust.diarization.calibration import shipped
 from uoclust.diarization.hearing import Hearing
-from uoclust.diarization.speakers import Speakers, find_speakers
+from uoclust.diarization.speakers import find_speakers
 from uoclust.diarization.turns import one_at_a_time, turns_of
 from uoclust.diarization.units import UNIT, Units
 from uoclust.encoders.background import Background
@@ -34,16 +34,9 @@ class Voices(NamedTuple):
     confidence: Array
 
 
-def _voices(units: Units, speakers: Speakers, embeddings: Array, longest_pause: float, exclusive: bool) -> Voices:
-    turns = turns_of(units, speakers.labels, longest_pause * FRAME_RATE)
-    turns = one_at_a_time(turns, units, speakers.labels) if exclusive else turns
-    kept, turns[:, 2] = np.unique(turns[:, 2], return_inverse=True)
-    return Voices(turns, embeddings[kept], speakers.confidence[kept])
-
-
 def voices_of_vectors(units: Units, bounds: tuple[int, float]) -> Voices:
     speakers = find_speakers(units, shipped("vectors"), bounds)
-    return _voices(units, speakers, units.pooled(speakers.labels, 1), 0, False)
+    return Voices(turns_of(units, speakers.labels, 0), units.pooled(speakers.labels, 1), speakers.confidence)
 
 
 def _supervectors(hearing: Hearing, units: Units, labels: Array, background: Background) -> Array:
@@ -75,5 +68,7 @@ class Listener:
             streams.append(speakers.heard)
         elif self.encoding.vectors:
             streams.append(units.pooled(speakers.labels, numbers.speaker_model.duration_power))
-        longest_pause = numbers.longest_pause if segments is None else 0
-        return _voices(units, speakers, np.hstack(streams), longest_pause, self.exclusive)
+        turns = turns_of(units, speakers.labels, numbers.longest_pause * FRAME_RATE if segments is None else 0)
+        turns = one_at_a_time(turns, units, speakers.labels, bounds[0]) if self.exclusive else turns
+        kept, turns[:, 2] = np.unique(turns[:, 2], return_inverse=True)
+        return Voices(turns, np.hstack(streams)[kept], speakers.confidence[kept])

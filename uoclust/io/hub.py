@@ -6,6 +6,8 @@ from typing import NamedTuple
 from uoclust.core.errors import InputError
 from uoclust.io.hashing import digest_of
 
+PATIENCE = 10  # seconds
+
 
 class Published(NamedTuple):
     repository: str
@@ -43,9 +45,11 @@ def fetch(name: str, may_download: bool = True) -> Path:
 
     repository, revision, file, sha256, option = NETWORKS[name]
     if not isinstance(path := try_to_load_from_cache(repository, file, revision=revision), str):
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         try:
+            if may_download:  # a download would go on trying for minutes if the hub does not answer
+                get_hf_file_metadata(hf_hub_url(repository, file, revision=revision), token=False, timeout=PATIENCE)
             path = hf_hub_download(repository, file, revision=revision, token=False, local_files_only=not may_download)
         except Exception as error:  # its HTTP client's errors pass through, and the client differs between releases
             raise Unreachable(

@@ -98,11 +98,12 @@ class Continuation:
         speech, options, encoding = self._speech(), self.options, self._stored.registry.encoding
         if isinstance(options, DiarizeOptions):
             from uoclust.diarization.recordings import diarize_recordings
-            from uoclust.pipelines.diarize import batch_of, stored_options
+            from uoclust.pipelines.diarize import stored_options
 
             found = diarize_recordings(speech, options, None, encoding, self._may_download)
-            batch, self._facts["activity"] = batch_of(found, origin | stored_options(options)), found.activity
-            return speech, replace(batch, roster=marks.with_recordings_marks(batch.roster, new)) if new else batch
+            roster = marks.with_recordings_marks(found.roster, new) if new else found.roster
+            self._facts["activity"] = found.activity
+            return speech, Batch(roster, found.voices, found.embeddings, origin | stored_options(options))
         embeddings, item_of, flags = auto.items_of(auto.summarise(speech, options, encoding), options, self.runner)
         roster = marks.marked(speech, {key: own.stamp for key, own in new.items()})
         return speech, Batch(replace(roster, flags=flags), item_of, embeddings, origin)
@@ -123,7 +124,7 @@ class Continuation:
 
     @one_blas_thread()
     def add(self) -> Outcome | None:
-        """None if everything is stored or forgotten already."""
+        """None if everything is stored or forgotten already, or is a recording without speech."""
         registry, corpus = self._stored.registry, self.corpus
         if self._data.is_in_memory:
             arrivals = array_arrivals(corpus, registry, self.runner)
@@ -136,6 +137,9 @@ class Continuation:
             return None
         origin = with_files(self._data.origin(), lambda file: file not in unchanged) | {"ids": arrivals.ids}
         speech, batch = self._read(origin, arrivals.new)
+        if not len(batch.item_of):
+            skipped_summary(speech, "they have no speech, or cannot be read")
+            return None
         roster, origins = replace(registry.roster, marks=arrivals.marks), superseded(registry.origins, batch.origin)
         before = replace(registry, roster=roster, origins=origins)
         # The bounds are on each recording's speakers, not on the archive's.
@@ -190,6 +194,8 @@ class Continuation:
         """The last of its names stands for every stranger."""
         registry, origin = self._stored.registry, self._data.origin()
         speech, batch = self._read(origin, {})
+        if not len(batch.item_of):
+            raise InputError(f"{self.corpus}: no speech was found in any recording; check the audio")
         labels, confidence = growth.identify(registry, batch)
         names, stranger = [*registry.names, STRANGER], len(registry.names)
         answers = by_utterance(np.where(labels == NEW, stranger, labels), batch.item_of, -1)

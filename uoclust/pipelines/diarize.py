@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from uoclust.core.options import DiarizeOptions
 from uoclust.data.corpus import Corpus
 from uoclust.data.roster import Roster
 from uoclust.data.speech import CorpusSpeech
-from uoclust.diarization.recordings import NO_SPEECH_FOUND, Diarization, diarize_recordings
+from uoclust.diarization.recordings import diarize_recordings
 from uoclust.evidence.embedding.advice import warn_of_doubt
 from uoclust.io.destination import RESULT, Destination
 from uoclust.io.tables import read_table
@@ -45,15 +45,6 @@ def stored_options(options: DiarizeOptions) -> dict[str, Any]:
     return {"bounds": bounds, "diarization": {"activity": activity, "exclusive": options.exclusive}}
 
 
-def batch_of(found: Diarization, origin: dict[str, Any]) -> Batch:
-    """The voices, as items to link or to add to a stored model."""
-    if not len(found.voices):
-        raise InputError(
-            f"{origin['path'] or 'the signals'}: {NO_SPEECH_FOUND} in any recording that is not stored yet"
-        )
-    return Batch(found.roster, found.voices, found.embeddings, origin)
-
-
 def checked_counts(table: Mapping[str, str], name: object, corpus: Corpus) -> dict[str, int]:
     """Keys of other recordings are normal here: Kaldi's scripts never filter this table."""
     recordings = {each.recording for each in corpus.segments.values()}
@@ -78,11 +69,9 @@ def diarize_speech(
     started, corpus, runner = time.perf_counter(), speech.corpus, speech.runner
     contents = marks.survey(corpus, True, runner, set())
     found, registry, linked = diarize_recordings(speech, options, counts, may_download=may_download), None, None
-    if link or len(found.voices):
-        batch = batch_of(
-            found, origin | stored_options(options) | {"counted": sorted(counts.keys() & found.roster.recordings)}
-        )
-        batch = replace(batch, roster=marks.with_recordings_marks(batch.roster, contents))
+    if len(found.voices):
+        stored = origin | stored_options(options) | {"counted": sorted(counts.keys() & found.roster.recordings)}
+        batch = Batch(marks.with_recordings_marks(found.roster, contents), found.voices, found.embeddings, stored)
         linked = linking.link(batch, options.seed, runner) if link else None
         result = linked or linking.unlinked(batch, found.confidence)
         names, pinned = fill_names(len(result.fit.table), {}), np.zeros(len(result.labels), bool)

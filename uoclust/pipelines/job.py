@@ -153,11 +153,11 @@ def open_corpus(
     return bypass_pipes(corpus)
 
 
-def skipped_summary(speech: CorpusSpeech) -> dict[str, dict[str, str]]:
+def skipped_summary(speech: CorpusSpeech, reason: str = "summary.json says why") -> dict[str, dict[str, str]]:
     """What was left out and why. The user is told too."""
     utterances, files = speech.corpus.skipped | speech.skipped, speech.corpus.skipped_files
     if utterances:
-        warn(f"skipped {len(utterances)} of the utterances ({some(utterances, 3)}); summary.json says why")
+        warn(f"skipped {len(utterances)} of the utterances ({some(utterances, 3)}); {reason}")
     if notable := [name for name, why in files.items() if why != "not audio"]:
         warn(f"left out all or part of {some(notable, 3)}; summary.json says why")
     return {"utterances": utterances, "files": files}

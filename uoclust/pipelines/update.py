@@ -59,7 +59,9 @@ def update(
             warn_of_doubt(outcome.inference)
         else:
             # In place, OUT is then what was asked for, as when a run is repeated.
-            nothing = f"everything in {job.corpus} is stored or forgotten already; there is nothing to add"
+            nothing = (
+                f"everything in {job.corpus} is stored or forgotten already, or has no speech; there is nothing to add"
+            )
             (warn if in_place else refuse)(nothing)
         job.runner.tidy()
     return UpdateResult.of(outcome) if outcome else _unchanged(stored)

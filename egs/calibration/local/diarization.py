@@ -92,8 +92,17 @@ def _series(episodes: list[Talk], numbers: Numbers) -> _Series:
     return _Series(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def _part_of(series: _Series, rng: np.random.Generator) -> _Series:
+    """All of it; or, as if each were a recording of one person, some voices or one voice of each of some people."""
+    shape, voices = rng.integers(3), rng.permutation(len(series.rows))
+    if shape == 2:
+        voices = voices[np.sort(np.unique(series.seconds[voices].argmax(axis=1), return_index=True)[1])]
+    voices = voices[: rng.choice([2, 4, 20])]
+    return _Series(series.rows[voices], np.arange(len(voices)), series.seconds[voices]) if shape else series
+
+
 def fit_linking(episodes: dict[str, Talk], numbers: Numbers, base: Calibration, generations: int) -> Values:
-    """The loss is the share of the speech, and of the voices, that is not with its person's main speaker."""
+    """The loss is the share of the speech and of the voices that is misplaced, with what joins two people twice."""
     grouped = itertools.groupby(episodes, lambda name: name.partition("-")[0])
     tasks = [_series([episodes[name] for name in names], numbers) for _, names in grouped]
 
@@ -105,7 +114,7 @@ def fit_linking(episodes: dict[str, Talk], numbers: Numbers, base: Calibration, 
             labels
         )
         table = sum_by_label(weights, labels)
-        return 1 - table[linear_sum_assignment(table, maximize=True)].sum() / table.sum()
+        return 2 - (table[linear_sum_assignment(table, maximize=True)].sum() + table.max(axis=1).sum()) / table.sum()
 
     start = json.loads(START.read_bytes())["voices"]
-    return rounded(search(start, lambda rng: _drawn(tasks, rng), loss, generations, 3 * _PRIOR))
+    return rounded(search(start, lambda rng: [_part_of(each, rng) for each in tasks], loss, generations, 10 * _PRIOR))

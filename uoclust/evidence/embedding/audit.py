@@ -106,5 +106,5 @@ class Audit:
                 parts.append(min(own[side], own[~side], key=len))
                 odds.append(ratio)
         sizes = np.array([len(part) for part in parts]).clip(max=_FEWEST_TO_PART)
-        evidence = np.column_stack([compressed(np.array(odds)), sizes])
+        evidence = np.column_stack([compressed(against := np.minimum(odds, 0)), against.clip(-100) / 100, sizes])
         return Suspects(np.array(speakers, np.int64), np.full(len(speakers), NEW), parts, evidence)
