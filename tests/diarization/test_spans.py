@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from uoclust.activity import timeline
+from uoclust.activity.segmentation import Decision
 from uoclust.core.arrays import first_seen_order, unit
 from uoclust.diarization.calibration import shipped
 from uoclust.diarization.speakers import find_speakers
@@ -37,6 +38,13 @@ def test_spans_keep_their_cover_however_they_are_cut():
         np.testing.assert_array_equal(timeline.frames_in(timeline.divided(disjoint, 25)), np.flatnonzero(cover(spans)))
         gaps = [(a, b) for a, b in zip(disjoint[:-1, 1], disjoint[1:, 0], strict=True) if b - a <= 30]
         np.testing.assert_array_equal(timeline.joined(spans, 30), timeline.runs(cover([*spans, *gaps])))
+
+
+def test_the_bias_lengthens_speech_but_makes_none_and_the_detector_only_takes_away():
+    leads = np.array([-3, -1, 1, -1, -3, -1, -1, -3, 1, 1, -3, -3])
+    log_probabilities = np.column_stack([0 * leads, leads - 9, leads, *[leads - 9] * 4])
+    detected = np.array([0, 0, 0, 0, 0, 0, 0, 0, 0, -5, 9, 9])
+    assert Decision(2, 1).classes(log_probabilities, detected).tolist() == [0, 2, 2, 2, 0, 0, 0, 0, 2, 0, 0, 0]
 
 
 def test_a_local_speaker_who_is_two_people_is_redrawn():

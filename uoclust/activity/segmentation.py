@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from uoclust.activity.protocol import ACTIVE, FRAME_RATE, WINDOW
 from uoclust.core.arrays import Array, blocks
@@ -29,11 +30,13 @@ class Decision(NamedTuple):
     veto_weight: float  # on the detector's log odds, where those are negative
 
     def classes(self, log_probabilities: Array, detected: Array) -> Array:
+        """The bias may lengthen speech, but not make it: in music, the network is often nearly undecided."""
         someone = log_probabilities[:, 1:]
-        lead = (
-            someone.max(axis=1) - log_probabilities[:, 0] + self.speech_bias + self.veto_weight * detected.clip(max=0)
-        )
-        return (1 + someone.argmax(axis=1)) * (lead > 0)
+        lead = someone.max(axis=1) - log_probabilities[:, 0]
+        is_speech = lead + self.speech_bias + self.veto_weight * detected.clip(max=0) > 0
+        runs, count = ndimage.label(is_speech)
+        is_real = np.bincount(runs[is_speech & (lead > 0)], minlength=count + 1) > 0
+        return (1 + someone.argmax(axis=1)) * is_real[runs]
 
 
 @cache
