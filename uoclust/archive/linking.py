@@ -17,7 +17,8 @@ from uoclust.runtime.runner import Runner
 
 def voices_apart(recordings: list[str], item_of: Array, origin_of: Array, origins: list[dict[str, Any]]) -> CannotLink:
     """The first three are by turn. Where the user gave a recording's count, no evidence can lower it."""
-    firsts = np.unique(item_of, return_index=True)[1].tolist()
+    items, firsts = np.unique(item_of, return_index=True)
+    firsts = firsts[items >= 0]  # an excluded turn has no voice
     counted = [set(origin.get("counted", ())) for origin in origins]
     bounds = [origin.get("bounds", {}) for origin in origins]
     is_bounded = [bool(own.get("num_speakers") or own.get("min_speakers")) for own in bounds]

@@ -10,10 +10,11 @@ from uoclust.core.errors import InputError, some, warn
 from uoclust.data.audio_tables import cut_into_turns, for_kaldi, tables_of
 from uoclust.data.corpus import DATA_DIRECTORY_TABLES, read_corpus
 from uoclust.data.datadir import DataDirectory
+from uoclust.data.flags import EXCLUDED
 from uoclust.data.operations import relabel, unusable
 from uoclust.io.destination import DATA_DIRECTORY
 from uoclust.io.summary import read_summary
-from uoclust.io.tables import read_segments, read_utt2spk
+from uoclust.io.tables import read_segments, read_table, read_utt2spk
 from uoclust.pipelines.job import Input
 
 
@@ -39,12 +40,18 @@ def _as_in_input(table: dict[str, str], ids: dict[str, str]) -> dict[str, str]:
     return kept | {name: table[stored] for name, stored in ids.items() if stored in table}
 
 
+def _excluded(result: Path) -> set[str]:
+    flags = read_table(result / "flags", "UTTERANCE FLAG...") if (result / "flags").exists() else {}
+    return {key for key, text in flags.items() if EXCLUDED in text.split()}
+
+
 def run(arguments: argparse.Namespace) -> None:
     result, out = arguments.result, arguments.out
     destination = inputs.destination(arguments, DATA_DIRECTORY)
     speakers, origins = read_utt2spk(result / "utt2spk"), _origins_of(result)
     # The same for every input of one result, so that `data combine` joins their speakers.
     identity = origins[-1]["path"] + str(sorted(speakers.items()))
+    speakers |= dict.fromkeys(_excluded(result) & speakers.keys(), "")
     given = Input.of(arguments.input).within(origins)
     directory, its = given.path, [origin for origin in origins if origin["path"] == given.place]
     channel, ids = (its or origins)[-1]["channel"], stored_ids(its)  # an input that has moved is taken for the last
@@ -67,6 +74,9 @@ def run(arguments: argparse.Namespace) -> None:
         warn(f"left out, since {result / 'utt2spk'} lacks them: {some(missing)}")
     if others := speakers.keys() - common.keys():
         warn(f"left out, since {directory} lacks them: {some(others)}")
+    if excluded := [key for key, speaker in common.items() if not speaker]:
+        warn(f"left out, since a correction excluded them: {some(excluded)}")
+        common = {key: speaker for key, speaker in common.items() if speaker}
     new = relabel(for_kaldi(data.subset(common)), common, identity)
     if faults := set(unusable(new).values()):
         warn(f"{directory} has faulty utterances ({some(faults)}); Kaldi needs `uoclust data fix` run on {out}")

@@ -14,6 +14,10 @@ class Flag(IntFlag):
     MULTIPLE = 2
     SHORT = 4
     DUPLICATE = 8
+    EXCLUDED = 16  # by a correction
+
+
+EXCLUDED = "excluded"  # as OUT/flags spells it
 
 
 def names_of(flags: int) -> tuple[str, ...]:

@@ -32,12 +32,13 @@ class Layout(NamedTuple):
 
 
 ADDITION = Layout(None)
+REPORT = Layout(None, made_from_it=r"report-audio-\d+\.flac")
 RESULT = Layout(
     "result",
     r"utt2spk|spk2utt|labels|rttm|summary\.json|trace\.tsv|reco2file|confidence|count_posterior|model\.npz|changes"
     r"|segments|names|flags|suspects\.tsv",
     never_beside=r"wav\.scp|feats\.scp",
-    made_from_it=r"report\.html|score",
+    made_from_it=rf"report\.html|{REPORT.made_from_it}|score",
 )
 IDENTIFICATION = RESULT._replace(never_beside=rf"{RESULT.never_beside}|model\.npz")
 UBM = Layout("UBM", r"ubm\.npz|summary\.json")
@@ -81,6 +82,7 @@ def _inferred_record(directory: Path, files: list[str]) -> dict[str, _Entry]:
         return {}
     layout = RESULT if "method" in summary else UBM if "ubm.npz" in files else ADDITION
     written = _matching(f"{layout.files}|{layout.made_from_it}", files) - {"names", "flags", "suspects.tsv"}
+    written -= _matching(REPORT.made_from_it, files)
     if summary.get("method") not in ("diarize", "update", "identify", "speakers"):
         written -= {"segments", "changes"}
     if not (directory / "log/score.log").exists():
@@ -159,7 +161,8 @@ class Destination:
         directory, kind = self.directory, self._layout.kind
         with staging(directory) as scratch:
             yield scratch
-            for path in list(scratch.iterdir()) if not kind else ():
+            renewed = _matching(self._layout.made_from_it, os.listdir(scratch))
+            for path in [path for path in scratch.iterdir() if path.name not in renewed] if not kind else ():
                 if (directory / path.name).is_file() and filecmp.cmp(path, directory / path.name, shallow=False):
                     path.unlink()  # it is there already, whoever wrote it
             new = {path.name: _Entry(kind, digest_of(path)) for path in scratch.iterdir()}

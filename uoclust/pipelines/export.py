@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from uoclust.core.errors import InputError, some, warn
+from uoclust.data.flags import EXCLUDED
 from uoclust.data.splits import split_speakers
 from uoclust.pipelines.formats import FORMATS
 from uoclust.pipelines.formats.target import Sets, Target
@@ -44,7 +45,7 @@ class _Filter:
 
     def objection(self, row: Row) -> str | None:
         if self.needs_speaker and not row.has_speaker:
-            return "no speech"
+            return "excluded by a correction" if EXCLUDED in row.flags else "no speech"
         if flags := [flag for flag in row.flags if flag in self.exclude_flags]:
             return f"flagged {flags[0]}"
         if self.min_confidence is not None and (row.confidence or 0) < self.min_confidence:

@@ -16,8 +16,9 @@ from uoclust.engine.results import Clustering
 from uoclust.io.destination import Destination
 from uoclust.io.summary import read_summary, write_summary
 from uoclust.io.suspects import Suspect, write_suspects
-from uoclust.io.tables import parse_number, read_table, write_lines, write_table
+from uoclust.io.tables import write_lines, write_table
 from uoclust.pipelines import outputs
+from uoclust.pipelines.result import read_count_posterior
 from uoclust.pipelines.stored import Stored, Version
 
 
@@ -75,9 +76,7 @@ class Outcome:
         if (result / "summary.json").exists():
             summary = read_summary(result)
         facts = {name: value for name, value in summary.items() if name not in ("format", "versions", "input")}
-        outcome, path = cls.of_registry(registry, files, summary["input"], facts), result / "count_posterior"
-        table = read_table(path, "SPEAKERS PROBABILITY") if path.exists() else {}
-        posterior = {int(parse_number(key, str(path))): parse_number(text, str(path)) for key, text in table.items()}
+        outcome, posterior = cls.of_registry(registry, files, summary["input"], facts), read_count_posterior(result)
         found = Clustering(outcome.labels, confidence=outcome.confidence, count_posterior=posterior or None)
         return replace(outcome, inference=found)
 
@@ -89,7 +88,8 @@ class Outcome:
             flags |= Flag.MULTIPLE * overlapped(roster.recordings, roster.times)
         else:
             flags |= Flag.DUPLICATE * repeated(roster.marks[:, CONTENT])
-        flags, names = np.where(self.labels < 0, Flag.NOSPEECH, flags), list(map(names_of, range(2 ** len(Flag))))
+        why_nobody = np.where(roster.flags & Flag.EXCLUDED, Flag.EXCLUDED, Flag.NOSPEECH)
+        flags, names = np.where(self.labels < 0, why_nobody, flags), list(map(names_of, range(2 ** len(Flag))))
         return {roster.keys[index]: names[flags[index]] for index in np.flatnonzero(flags).tolist()}
 
     def _write(self, directory: Path, rttm_channel: str) -> None:

@@ -11,10 +11,11 @@ from typing import NamedTuple
 from uoclust.archive.listing import read_listing
 from uoclust.core.errors import InputError, some
 from uoclust.data.corpus import Corpus
-from uoclust.data.flags import Flag, names_of
+from uoclust.data.flags import EXCLUDED, Flag, names_of
 from uoclust.data.roster import UNKNOWN_DURATION, Roster
 from uoclust.data.speech import Clip, CorpusSpeech
 from uoclust.io.audio import Recording, Source
+from uoclust.io.corrections import digest_of_labelling
 from uoclust.io.rttm import NO_SPEECH, Turn, read_rttm
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import Segment, parse_number, read_segments, read_table
@@ -66,6 +67,12 @@ def _measured(row: Row) -> Row:
     return row
 
 
+def read_count_posterior(result: Path) -> dict[int, float]:
+    path = result / "count_posterior"
+    table = read_table(path, "SPEAKERS PROBABILITY") if path.exists() else {}
+    return {int(parse_number(key, str(path))): parse_number(text, str(path)) for key, text in table.items()}
+
+
 class Result:
     """The OUT of cluster, diarize, update or speakers. Its inputs are not read until `rows` is."""
 
@@ -109,11 +116,29 @@ class Result:
         flags = {key: tuple(text.split()) for key, text in self._table("flags", "UTTERANCE FLAG...").items()}
         self._check("flags", self.speakers.keys() | flags.keys())
         for key, speaker in self.speakers.items():
-            if speaker == NO_SPEECH and NO_SPEECH not in flags.get(key, ()):
+            if speaker == NO_SPEECH and {NO_SPEECH, EXCLUDED}.isdisjoint(flags.get(key, ())):
                 flags[key] = (NO_SPEECH, *flags.get(key, ()))
         return flags
 
-    def _times(self, found: Mapping[str, Segment]) -> Mapping[str, Segment]:
+    @property
+    def digest(self) -> str:
+        """It tells this labelling from any other."""
+        return digest_of_labelling(self.speakers, self.names)
+
+    @property
+    def count_posterior(self) -> dict[int, float]:
+        return read_count_posterior(self.directory)
+
+    @property
+    def listed_files(self) -> dict[str, str]:
+        return self._table("reco2file", "RECORDING PATH...")
+
+    @cached_property
+    def _found(self) -> dict[str, tuple[Segment, Source | None]]:
+        return self.sources.audio(self.speakers, self.problems.add)
+
+    @cached_property
+    def times(self) -> Mapping[str, Segment]:
         """As the result has them. RTTM has no utterance ids, so it may take the input's segments to find the line."""
         if self._roster:
             rows = zip(self._roster.keys, self._roster.recordings, self._roster.times.tolist(), strict=True)
@@ -127,7 +152,8 @@ class Result:
             if lines[turn.recording] == 1 and self.speakers.get(turn.recording) == turn.speaker
         }
         if rest := self.speakers.keys() - times.keys():
-            listed = found if rest <= found.keys() else self.sources.segments() | dict(found)
+            found = {key: segment for key, (segment, _) in self._found.items()}
+            listed = found if rest <= found.keys() else self.sources.segments() | found
             ends: dict[tuple[str, int, str], list[float]] = {}
             for turn in self.turns:
                 ends.setdefault((turn.recording, round(turn.start * 1000), turn.speaker), []).append(turn.end)
@@ -143,8 +169,7 @@ class Result:
     @cached_property
     def rows(self) -> list[Row]:
         """In order of recording and time."""
-        found, rows = self.sources.audio(self.speakers, self.problems.add), []
-        times = self._times({key: segment for key, (segment, _) in found.items()})
+        found, times, rows = self._found, self.times, []
         for key, speaker in self.speakers.items():
             (listed, source), (recording, start, end, _) = found.get(key, (None, None)), times.get(key, Segment(""))
             row = Row(
@@ -166,7 +191,7 @@ class Result:
 
     def files(self) -> dict[str, str]:
         """Each recording's file. Those of a folder are known even after it has gone."""
-        files = self._table("reco2file", "RECORDING PATH...")
+        files = self.listed_files
         if files.keys() >= {turn.recording for turn in self.turns}:
             return files
         return files | {row.recording: row.path for row in self.rows if row.path}

@@ -11,11 +11,15 @@ from uoclust.archive.model import Registry
 from uoclust.archive.origins import with_files
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError, some, warn
+from uoclust.data.flags import Flag
 from uoclust.io.destination import RESULT, Destination
 from uoclust.io.traces import erase_traces
+from uoclust.pipelines.correction import corrected
 from uoclust.pipelines.job import one_blas_thread
+from uoclust.pipelines.origins import Named
 from uoclust.pipelines.outcome import Outcome
 from uoclust.pipelines.outputs import as_listed
+from uoclust.pipelines.result import Result
 from uoclust.pipelines.stored import Stored, holding, is_in_place
 
 
@@ -75,6 +79,8 @@ def _edited(old: Path, stored: Stored, edits: Sequence[Edit], forgets: bool) -> 
         origins = [with_files(origin, lambda file: as_listed(file) in left) for origin in registry.origins]
         registry = replace(registry, origins=origins)
     counts = {"utterances": len(registry.item_of), "speakers": len(registry.names)}
+    if excluded := int((registry.roster.flags & Flag.EXCLUDED > 0).sum()):
+        counts["excluded"] = excluded
     facts = {"method": "speakers", "previous": old.absolute(), "inputs": registry.origins, "counts": counts}
     return Outcome.of_registry(registry, files, registry.origins[-1], facts, changes=editing.changes(done))
 
@@ -83,7 +89,7 @@ def _edited(old: Path, stored: Stored, edits: Sequence[Edit], forgets: bool) -> 
 def edit_speakers(old: Path, out: Path, edits: Sequence[Edit], *, rttm_channel: str = "1") -> EditResult:
     """`uoclust speakers`. The edits are applied in order. Each knows a speaker by id or by name. `out` may be `old`."""
     if not edits:
-        raise InputError("nothing to do: give --rename, --merge or --forget")
+        raise InputError("nothing to do: give --apply, --rename, --merge or --forget")
     in_place, forgets = is_in_place(old, out), any(isinstance(edit, Forget) for edit in edits)
     with holding(old) if in_place else nullcontext() as version:
         stored, destination = Stored.load(old), Destination(out, RESULT, [] if in_place else [old])
@@ -96,4 +102,17 @@ def edit_speakers(old: Path, out: Path, edits: Sequence[Edit], *, rttm_channel: 
         outcome.publish(destination, rttm_channel, version)
         if forgets and (others := destination.others()):
             warn(f"{out} also holds {some(others)}, left as they are; check that they do not name whom you forgot")
+    return EditResult(outcome.roster.keys, outcome.labels, outcome.names)
+
+
+@one_blas_thread()
+def apply_corrections(
+    old: Path, out: Path, corrections: Path, *, inputs: Sequence[Path] = (), rttm_channel: str = "1"
+) -> EditResult:
+    """`uoclust speakers --apply`, for any result. `out` may be `old`. `inputs` has the directories of --input."""
+    in_place = is_in_place(old, out)
+    with holding(old) if in_place else nullcontext() as version:
+        destination = Destination(out, RESULT, [corrections] if in_place else [corrections, old])
+        outcome = corrected(Result(old, Named(inputs)), corrections)
+        outcome.publish(destination, rttm_channel, version)
     return EditResult(outcome.roster.keys, outcome.labels, outcome.names)

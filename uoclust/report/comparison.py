@@ -15,6 +15,7 @@ _SHOWN = 50
 
 
 def _seconds_together(reference: list[Turn], turns: list[Turn]) -> Counter[tuple[str, str]]:
+    """Within each recording, as DER counts: a reference may use one label for different people in two."""
     by_recording: dict[str, list[Turn]] = {}
     for turn in reference:
         by_recording.setdefault(turn.recording, []).append(turn)
@@ -22,8 +23,9 @@ def _seconds_together(reference: list[Turn], turns: list[Turn]) -> Counter[tuple
     together: Counter[tuple[str, str]] = Counter()
     for turn in (turn for turn in turns if turn.recording in times):
         shared = np.minimum(times[turn.recording][:, 1], turn.end) - np.maximum(times[turn.recording][:, 0], turn.start)
+        where = f" in {turn.recording}" * (len(times) > 1)
         for index in np.flatnonzero(shared > 0):
-            together[turn.speaker, by_recording[turn.recording][index].speaker] += shared[index]
+            together[turn.speaker + where, by_recording[turn.recording][index].speaker + where] += shared[index]
     return together
 
 
@@ -46,7 +48,10 @@ def compare(path: Path, speakers: dict[str, str], turns: list[Turn]) -> dict[str
         reference = read_rttm(path)
         scores = score_diarization(reference, turns, annotations=read_annotations(path))._asdict()
         together = _seconds_together(reference, turns)
-        unit, method = "seconds", "In percent, with a collar of 0.25 s and overlap ignored."
+        unit, method = (
+            "seconds",
+            "Speakers are matched within each recording. DER has a collar of 0.25 s, and no overlap.",
+        )
     else:
         truth = read_utt2spk(path)
         if not (pairs := [(speaker, truth[key]) for key, speaker in speakers.items() if key in truth]):

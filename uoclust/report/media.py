@@ -12,8 +12,7 @@ from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError
 from uoclust.core.options import AutoOptions
 from uoclust.data.speech import Clip, CorpusSpeech
-from uoclust.encoders.encoding import choose_encoding, read_embeddings
-from uoclust.encoders.streams import split_streams
+from uoclust.encoders.encoding import Embeddings, choose_encoding, read_embeddings
 from uoclust.io.audio import FULL_SCALE, resample
 from uoclust.pipelines.origins import Named, origins_of
 from uoclust.pipelines.result import Result
@@ -23,18 +22,17 @@ from uoclust.runtime.runner import Runner
 CLIP_SECONDS = 5.0
 
 
-def embeddings(result: Result, keys: Collection[str], notes: set[str]) -> dict[str, Array]:
-    """The default method's view of the utterances, whatever method clustered them."""
-    found: dict[str, Array] = {}
+def embeddings(result: Result, keys: Collection[str], notes: set[str]) -> list[tuple[list[str], Embeddings]]:
+    """For each input, the default method's view of the utterances, whatever method clustered them."""
+    found = []
     for corpus in result.sources.corpora(keys, False, lambda problem: notes.add(f"No map: {problem}")):
         speech = CorpusSpeech(corpus, Runner(), skip_bad=True)
         try:
-            (rows, encoding), _ = read_embeddings(speech, *choose_encoding(speech, AutoOptions(), None))
+            read, _ = read_embeddings(speech, *choose_encoding(speech, AutoOptions(), None))
         except InputError as error:
             notes.add(f"No map: {error}")
             continue
-        columns = split_streams(rows, encoding.width)[-1].embeddings
-        found |= dict(zip(speech.keys, columns.astype(np.float32), strict=True))
+        found.append((speech.keys, read))
     return found
 
 
