@@ -126,7 +126,7 @@ def _excerpts(result: Result, found: list[Doubt], examples: dict[str, list[str]]
     for each in found[: MOST_CLIPS // 4]:
         wanted += [*each.utterances[:EXAMPLES], *examples[each.speaker], *examples.get(each.other, ())]
     for each in found:
-        foreign += each.other_utterances * (each.kind == "leak")
+        foreign += each.other_utterances if each.kind == "leak" else ()
     wanted += [key for own in examples.values() for key in own]
     return {
         "clips": media.clips(result, set(list(dict.fromkeys(wanted))[:MOST_CLIPS]), notes),
