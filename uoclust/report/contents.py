@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uoclust.archive.model import Registry
-from uoclust.core.arrays import Array, evenly_spaced, unit
+from uoclust.core.arrays import Array, evenly_spaced, mark_of, unit
 from uoclust.core.errors import InputError, some
 from uoclust.core.text import read_lines
 from uoclust.encoders.encoding import Embeddings
@@ -183,30 +183,34 @@ def gather(result: Result, reference: Path | None, audio: Audio | None, notes: s
     else:
         shown = ["Made with --no-audio: nothing can be played, and the paths and names of files are left out."]
         shown += ["There is no map, since the input could not be read."] * bool(members and not places)
-    return sound | {
-        "title": out.name,
-        "method": result.summary["method"],
-        "unit": "turn" if result.is_diarized else "utterance",
-        "file": {"kind": corrections.KIND, "format": corrections.FORMAT, "result": result.digest},
-        "range": _count_range(result.count_posterior),
-        "speakers": [
-            {"id": each, "name": result.names[each], "examples": positions(examples[each])} for each in members
-        ],
-        "ids": [row.id for row in rows],
-        "speakerOf": [number.get(row.speaker, -1) for row in rows],
-        "starts": [round(row.start or 0, 3) for row in rows],
-        "lengths": [None if row.duration is None else round(row.duration, 3) for row in rows],
-        "confidence": [evidence.confidence.get(row.id) for row in rows],
-        "flags": {index: row.flags for index, row in enumerate(rows) if row.flags},
-        "doubts": [doubt(each) for each in found[: doubts.MOST_DOUBTS]],
-        "doubtCount": len(found),
-        "isJudged": bool(evidence.confidence) or (out / "suspects.tsv").exists(),
-        "excerptSeconds": media.CLIP_SECONDS,
-        "map": [[*place, row_of[key]] for key, place in places.items()],
-        "timelines": timelines,
-        "traces": _traces(out / "trace.tsv"),
-        "comparison": compare(reference, named, turns) if reference and named else None,
-        "skipped": skipped[:MOST_SKIPPED] if audio else [],
-        "skippedCount": len(skipped),
-        "notes": shown + [f"No speech was found in {some(silent)}."] * bool(silent),
-    }
+    return (
+        sound
+        | {
+            "title": out.name,
+            "method": result.summary["method"],
+            "unit": "turn" if result.is_diarized else "utterance",
+            "file": {"kind": corrections.KIND, "format": corrections.FORMAT, "result": result.digest},
+            "order": f"{mark_of(ascii([*row_of, *members]).encode()):x}",  # what a browser remembers is by position
+            "range": _count_range(result.count_posterior),
+            "speakers": [
+                {"id": each, "name": result.names[each], "examples": positions(examples[each])} for each in members
+            ],
+            "ids": [row.id for row in rows],
+            "speakerOf": [number.get(row.speaker, -1) for row in rows],
+            "starts": [round(row.start or 0, 3) for row in rows],
+            "lengths": [None if row.duration is None else round(row.duration, 3) for row in rows],
+            "confidence": [evidence.confidence.get(row.id) for row in rows],
+            "flags": {index: row.flags for index, row in enumerate(rows) if row.flags},
+            "doubts": [doubt(each) for each in found[: doubts.MOST_DOUBTS]],
+            "doubtCount": len(found),
+            "isJudged": bool(evidence.confidence) or (out / "suspects.tsv").exists(),
+            "excerptSeconds": media.CLIP_SECONDS,
+            "map": [[*place, row_of[key]] for key, place in places.items()],
+            "timelines": timelines,
+            "traces": _traces(out / "trace.tsv"),
+            "comparison": compare(reference, named, turns) if reference and named else None,
+            "skipped": skipped[:MOST_SKIPPED] if audio else [],
+            "skippedCount": len(skipped),
+            "notes": shown + [f"No speech was found in {some(silent)}."] * bool(silent),
+        }
+    )

@@ -1,5 +1,6 @@
 """The decisions most worth a listen, each with the probability that it is wrong."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class Doubt(NamedTuple):
     """Speakers are known by their ids, and utterances by their keys."""
 
     probability: float
-    kind: str  # an audit's kinds, and `voice` for all that a speaker says in one recording
+    kind: str  # an audit's; `voice` for a speaker's turns in one recording; `not_apart` for a whole speaker
     speaker: str
     other: str = ""  # of a leak, the name in the other set
     utterances: Sequence[str] = ()
@@ -110,10 +111,16 @@ def ranked(evidence: Evidence, rows: Sequence[Row], is_diarized: bool) -> list[D
     for row in rows:
         if row.has_speaker and (confidence := evidence.confidence.get(row.id, 1)) <= 1 - LEAST_PROBABILITY:
             alike.setdefault((row.recording, row.speaker, confidence) if is_diarized else row.id, []).append(row)
+    sizes, paired = Counter(row.speaker for row in rows), {frozenset((pair.speaker, pair.other)) for pair in doubts}
     for own in alike.values():
         keys, speaker = [row.id for row in sorted(own, key=lambda row: -(row.duration or 0))], own[0].speaker
-        chance = 1 - evidence.confidence[keys[0]]
-        if 1 - chance <= (1 - LEAST_PROBABILITY) * (1 - explained.get(speaker, 0)):
-            kind = "voice" if is_diarized else "mislabelled"
-            doubts.append(Doubt(chance, kind, speaker, evidence.rivals.get(keys[0], ""), keys))
+        confidence, rival = evidence.confidence[keys[0]], evidence.rivals.get(keys[0], "")
+        is_all = len(keys) == sizes[speaker]
+        if confidence > (1 - LEAST_PROBABILITY) * (1 - explained.get(speaker, 0)):
+            continue
+        if not (is_all and rival):
+            doubts.append(Doubt(1 - confidence, "voice" if is_diarized else "mislabelled", speaker, rival, keys))
+        elif (pair := frozenset((speaker, rival))) not in paired:
+            paired.add(pair)
+            doubts.append(Doubt(1 - confidence, "not_apart", speaker, rival))
     return sorted(doubts, key=lambda doubt: -doubt.probability)

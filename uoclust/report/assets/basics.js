@@ -6,7 +6,7 @@ const data = JSON.parse(byId("data").textContent);
 const NOBODY = -1;
 
 const colour = (speaker) =>
-  speaker === NOBODY ? "#b4bac6" : `hsl(${(215 + speaker * 137.508) % 360} 68% ${[46, 58, 36][speaker % 3]}%)`;
+  speaker === NOBODY ? "#7d8596" : `hsl(${(215 + speaker * 137.508) % 360} 68% ${[46, 58, 36][speaker % 3]}%)`;
 const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 const percent = (chance) => (chance > 0.995 ? ">99%" : `${Math.round(100 * chance)}%`);
 const range = (first, end) => Array.from({ length: end - first }, (_, index) => first + index);

@@ -7,9 +7,10 @@ const speakerSide = (speaker, rows = examplesOf(speaker)) => side(liveBadge(() =
 function partsOfDoubt({ kind, speaker, other, rows, otherRows }, dismiss) {
   const arePlaced = () => rows.every((row) => row in edits.moves);
   const own = examplesOf(speaker).filter((row) => !rows.includes(row));
-  if (kind === "same_person") {
+  if (kind === "same_person" || kind === "not_apart") {
+    const [between, after] = kind === "same_person" ? [" and ", " may be one person"] : [" may be part of another speaker; nearest is ", ""];
     return {
-      words: [speakerSide(speaker), " and ", speakerSide(other), " may be one person"],
+      words: [speakerSide(speaker), between, speakerSide(other), after],
       answers: [button("Join", () => edit(() => join(speaker, other)), { className: "join" }), button("Different", dismiss)],
       isSettled: () => people[speaker] === people[other],
     };
@@ -32,11 +33,10 @@ function partsOfDoubt({ kind, speaker, other, rows, otherRows }, dismiss) {
   }
   const recording = () => data.timelines.find(([, first, end]) => first <= rows[0] && rows[0] < end)?.[0];
   const subject = kind === "voice" ? `${counted(rows.length, data.unit)} in ${recording()}` : data.ids[rows[0]];
-  const isAlone = !own.length;
-  const doubted = isAlone ? [" may not be a speaker apart, ", speakerSide(speaker, [])] : [" may not be ", speakerSide(speaker, own)];
-  const toOther = () => button("Move to nearest", () => edit(() => move(rows, other)), { className: "accept" });
+  const nearest = other === null ? [] : [" Nearest: ", speakerSide(other)];
+  const toOther = () => button("To nearest", () => edit(() => move(rows, other)));
   return {
-    words: [side(make("bdi", { className: "id" }, subject), playButtons(rows)), ...doubted, ...(other === null ? [] : [" nearest: ", speakerSide(other)])],
+    words: [side(make("bdi", { className: "id" }, subject), playButtons(rows)), " may not be ", speakerSide(speaker, own), ...nearest],
     answers: [button("Keep", () => edit(() => move(rows, speaker))), ...(other === null ? [] : [toOther()]), moveButton(rows), excludeButton(rows)],
     isSettled: arePlaced,
   };

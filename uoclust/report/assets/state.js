@@ -1,7 +1,7 @@
 // The corrections so far, with their history. The browser keeps them under the result's digest.
 // Speakers that the user adds are numbered on from the result's own. Those with one name are one person.
 
-const STORAGE_KEY = `uoclust ${data.file.result}`, MOST_UNDONE = 100;
+const STORAGE_KEY = `uoclust ${data.file.result} ${data.order}`, MOST_UNDONE = 100;
 const blankEdits = () => ({ names: {}, joins: {}, moves: {}, added: [], dismissed: {} });
 let edits = blankEdits(), past = [], lastStep = null, isStored = true;
 let people; // by speaker: the first speaker of the same person
@@ -37,7 +37,7 @@ function settle() {
 
 function store() {
   try {
-    localStorage.setItem(STORAGE_KEY, JSON.stringify({ edits, past, order: data.speakers.map(({ id }) => id) }));
+    localStorage.setItem(STORAGE_KEY, JSON.stringify({ edits, past }));
     isStored = true;
   } catch {
     isStored = false;
@@ -47,8 +47,7 @@ function store() {
 function restore() {
   try {
     const stored = JSON.parse(localStorage.getItem(STORAGE_KEY));
-    // Another result may have the same labels and other times, and so number its speakers otherwise.
-    if (stored?.order.every((id, speaker) => id === data.speakers[speaker].id)) ({ edits, past } = stored);
+    if (stored) ({ edits, past } = stored);
   } catch {
     isStored = false;
   }

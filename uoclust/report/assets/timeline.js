@@ -151,7 +151,7 @@ class Timeline {
     };
     const isSeen = (start, end) => end > this.from && start < this.from + this.span;
     this.drawMarks(pen, width, height);
-    pen.fillStyle = "#ffe39a";
+    pen.fillStyle = "#c9ceda";
     for (const span of overlapsOf(this.rows)) if (isSeen(...span)) pen.fillRect(...box(...span, AXIS - 3, height));
     for (const row of this.rows.filter((row) => isSeen(data.starts[row], endOf(row)))) {
       const shape = box(data.starts[row], endOf(row), AXIS + LANE * laneOf.get(speakerAt(row)) + 3, LANE - 6);
