@@ -82,3 +82,15 @@ def test_a_turn_deleted_from_segments(uoclust, tmp_path):
     uoclust("diarize", tmp_path, out := tmp_path / "out")
     (out / "segments").write_text((out / "segments").read_text().split("\n", 1)[1])
     uoclust("report", out, error="utt2spk and segments disagree")
+
+
+def test_copies_of_audio_are_limited_and_go_with_their_report(voices, uoclust, tmp_path, monkeypatch):
+    monkeypatch.setattr("uoclust.report.page.COPIED_SECONDS", 1)
+    uoclust("cluster", voices, out := tmp_path / "out", "--method", "bic", "--channel", 0)
+    assert "11 of them were not copied" in uoclust("report", out).err
+    few = soundfile.info(copy := out / "report-audio-1.flac").duration
+    assert not uoclust("report", out, "--all-audio").err and soundfile.info(copy).duration > 5 * few
+    uoclust("report", out, "--no-audio")
+    assert not copy.exists()
+    copy.write_text("their own")
+    uoclust("report", out, error="holds report-audio-1.flac")

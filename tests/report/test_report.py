@@ -1,5 +1,6 @@
 import pytest
 import soundfile
+from selenium.webdriver import Keys
 from support import conversation, embeddings, make_feats_dir, make_vectors_dir
 
 from uoclust.io.rttm import Turn, write_rttm
@@ -23,6 +24,8 @@ def test_listen_name_save_and_cluster_again(method, page, voices, uoclust, tmp_p
     page.wait(lambda: page.run("return player.currentTime > 0 && player.src.endsWith('.wav')"))
     page.all("#search")[0].send_keys("0")
     assert page.all("#clip-rows .playing")[0].get_attribute("aria-label").startswith("Stop")
+    page.all("#map-canvas")[0].send_keys(Keys.ARROW_RIGHT)
+    assert page.all("#map-pick .playing")
 
     fields = [field for field in page.all("#speaker-rows input") if not field.get_property("value")]
     for field, name in zip(fields, (" Ann Lée ", "Bo"), strict=True):

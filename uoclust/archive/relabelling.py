@@ -86,7 +86,8 @@ def relabelling(
     is_kept = np.isin(np.arange(len(ids)), order[np.unique(successors[order], return_index=True)[1]])
     is_vouched = np.isin(ids, list(wanted.names)) | (np.bincount(successors)[successors] > 1)
     names = [name for name, label in number.items() if is_used[label]]
-    unchanged = {after[ids[label]]: ids[label] for label in np.flatnonzero(is_kept & is_same & is_used[successors])}
+    staying = np.flatnonzero(is_kept & is_same & is_used[successors]).tolist()
+    unchanged = {after[ids[label]]: ids[label] for label in staying}
     new_ids, renumbered = _ids(names, unchanged), np.where(is_used, np.cumsum(is_used) - 1, -1)
     spelt = {speaker: name for speaker, name in zip(new_ids, names, strict=True) if speaker != name}
     new = by_utterance(renumbered, new, -1)
