@@ -5,6 +5,7 @@ from pathlib import Path
 
 from uoclust.cli import inputs
 from uoclust.cli.method_arguments import add_method_arguments, method_options
+from uoclust.core.errors import counted
 from uoclust.pipelines.cluster import cluster
 
 
@@ -28,4 +29,5 @@ def run(arguments: argparse.Namespace) -> None:
             rttm_channel=arguments.rttm_channel,
             execution=inputs.execution_of(arguments),
         )
-        print(f"{len(result.names)} speakers in {len(result.keys)} utterances: {arguments.out / 'utt2spk'}")
+        found = f"{counted(len(result.names), 'speaker')} in {counted(len(result.keys), 'utterance')}"
+        print(f"{found}: {arguments.out / 'utt2spk'}")

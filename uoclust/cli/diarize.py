@@ -9,6 +9,7 @@ from pathlib import Path
 
 from uoclust.cli import inputs
 from uoclust.cli.values import positive
+from uoclust.core.errors import counted
 from uoclust.core.options import DiarizeOptions, flag
 from uoclust.pipelines.diarize import diarize
 
@@ -46,4 +47,5 @@ def run(arguments: argparse.Namespace) -> None:
             execution=inputs.execution_of(arguments),
         )
         recordings = len(set(result.turns.recordings))
-        print(f"{len(result.names)} speakers in {recordings} recordings: {arguments.out / 'rttm'}")
+        found = f"{counted(len(result.names), 'speaker')} in {counted(recordings, 'recording')}"
+        print(f"{found}: {arguments.out / 'rttm'}")

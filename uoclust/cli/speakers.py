@@ -10,7 +10,7 @@ from typing import Any
 
 from uoclust.cli import inputs
 from uoclust.cli.results import add_input_argument
-from uoclust.core.errors import InputError
+from uoclust.core.errors import InputError, counted
 from uoclust.pipelines.speakers import Forget, Merge, Rename, apply_corrections, edit_speakers
 
 
@@ -44,4 +44,5 @@ def run(arguments: argparse.Namespace) -> None:
         result = apply_corrections(old, out, arguments.apply, inputs=arguments.input, rttm_channel=channel)
     else:
         result = edit_speakers(old, out, arguments.edits, rttm_channel=channel)
-    print(f"{len(result.names)} speakers in {len(result.keys)} utterances: {out}")
+    found = f"{counted(len(result.names), 'speaker')} in {counted(len(result.keys), 'utterance')}"
+    print(f"{found}: {out}")

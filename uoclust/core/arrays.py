@@ -1,6 +1,7 @@
 """Array types shared by every layer."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +59,9 @@ def by_utterance(values: Array, item_of: Array, without_speech: object) -> Array
     return np.append(values, np.array(without_speech, values.dtype))[item_of]
 
 
-def mark_of(data: bytes) -> int:
+def mark_of(data: bytes | Iterable[bytes]) -> int:
     """A hash of 64 bits."""
-    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest())
+    result = hashlib.blake2b(digest_size=8)
+    for piece in [data] if isinstance(data, bytes) else data:
+        result.update(piece)
+    return int.from_bytes(result.digest())

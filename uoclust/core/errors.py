@@ -42,6 +42,10 @@ def warn(message: str) -> None:
     print(f"uoclust: warning: {_reworded(message)}", file=sys.stderr)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def some(keys: Collection[str], shown: int = 5) -> str:
     """The first few keys, for a message."""
     rest = f" and {len(keys) - shown} more" if len(keys) > shown else ""

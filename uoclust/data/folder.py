@@ -11,6 +11,7 @@ from pathlib import Path
 from uoclust.core.errors import InputError
 from uoclust.io.audio import Source
 from uoclust.io.audio_headers import HEAD_BYTES, looks_like_audio
+from uoclust.io.destination import RECORD, REPORT
 
 # Not .ts or .mts, which are also TypeScript: transport streams are known by their first bytes.
 _AUDIO_NAME = re.compile(
@@ -60,7 +61,8 @@ def scan(folder: Path, ignore: Path | None = None) -> tuple[dict[str, Source], l
             continue
         seen.add(real)
         folders.sort()
-        for name in sorted(names):
+        is_result = RECORD in names  # a report there may have copies of the audio
+        for name in sorted(name for name in names if not (is_result and re.fullmatch(REPORT.made_from_it, name))):
             path = os.path.join(directory, name)
             (audio if _is_audio(path) else strays).append(path[len(root) :].lstrip(os.sep))
     return _by_id(root, audio), strays

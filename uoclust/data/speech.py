@@ -1,6 +1,7 @@
 """The utterances as methods see them: something to reduce one at a time, from files or from memory."""
 
 import copy
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol, Self
 
@@ -48,8 +49,8 @@ def checked_vector(values: Array, name: str) -> Array:
     return vector
 
 
-def _content_of(some: Array, length: int) -> int:
-    return mark_of(some.astype("<f4").tobytes() + length.to_bytes(8))
+def _content_of(pieces: Iterable[Array], length: int) -> int:
+    return mark_of(itertools.chain((each.astype("<f4").tobytes() for each in pieces), [length.to_bytes(8)]))
 
 
 class Clip:
@@ -251,19 +252,17 @@ class _FileClip(Clip):
         segment, recording = self._corpus.segments[self.key], self.recording()
         samples = recording.read(*recording.span(segment.start, segment.end), segment.channel)
         self.seconds = len(samples) / recording.rate
-        self.content = self.content or _content_of(samples[::_CONTENT_STEP], len(samples))
+        self.content = self.content or _content_of([samples[::_CONTENT_STEP]], len(samples))
         return samples, recording.rate
 
     def skim(self) -> Array:
         if self._corpus.audio:
             segment, recording = self._corpus.segments[self.key], self.recording()
             first, last = recording.span(segment.start, segment.end)
-            spans = blocks(last - first, _CONTENT_STEP << 20)  # a recording may last for days
-            some = [
-                recording.read(first + s.start, first + s.stop, segment.channel)[::_CONTENT_STEP].copy() for s in spans
-            ]
+            spans = blocks(last - first, _CONTENT_STEP << 18)  # a recording may last for days
+            some = (recording.read(first + s.start, first + s.stop, segment.channel)[::_CONTENT_STEP] for s in spans)
             self.seconds = (last - first) / recording.rate
-            self.content = _content_of(np.concatenate([np.zeros(0, np.float32), *some]), last - first)
+            self.content = _content_of(some, last - first)
         elif self._corpus.vectors:
             self.vector()
         else:
@@ -293,7 +292,7 @@ class _FileClip(Clip):
         entry = table.entries[self.key]
         values, name = self._readers[table].read(entry), table.name if table.spooled else entry
         values = checked_vector(values, name) if table is self._corpus.vectors else checked(values, ndim, name)
-        self.content = self.content or _content_of(values[::_CONTENT_STEP] if ndim == 2 else values, len(values))
+        self.content = self.content or _content_of([values[::_CONTENT_STEP] if ndim == 2 else values], len(values))
         return values
 
 
