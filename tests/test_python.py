@@ -222,6 +222,8 @@ def test_the_manuals_examples_run(voices, tmp_path, monkeypatch):
     for name, take in zip("abcde", ("v0-0", "v0-1", "v2-0", "v2-1", "v1-0"), strict=True):
         shutil.copy(voices / f"{take}.wav", f"{name}.wav")
     soundfile.write("interview.wav", conversation([0, 3], 4)[0], 16000)
+    shutil.copy(voices / "v0-2.wav", "sample.wav")
+    (tmp_path / "interview.json").write_text('{"segments": [{"start": 0, "end": 2, "text": "Hello"}]}')
     for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
         exec(example, {"uoclust": package})
     assert read_rttm(tmp_path / "interview.rttm")

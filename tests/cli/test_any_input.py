@@ -166,3 +166,11 @@ def test_truncated_numpy_files(kept, uoclust, tmp_path):
         save(path, VECTORS)
         path.write_bytes(path.read_bytes()[:kept])
         uoclust("cluster", path, tmp_path / "out", error=[path.name, "truncated"])
+
+
+def test_a_reports_copies_of_the_audio_are_no_input(uoclust, voices, tmp_path):
+    shutil.copytree(voices, folder := tmp_path / "in")
+    uoclust("cluster", folder, folder / "first")
+    shutil.copy(voices / "v0-0.wav", folder / "first/report-audio-1.flac")
+    uoclust("cluster", folder, tmp_path / "second")
+    assert (tmp_path / "second/utt2spk").read_text() == (folder / "first/utt2spk").read_text()
