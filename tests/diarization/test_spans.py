@@ -7,20 +7,23 @@ from uoclust.activity import timeline
 from uoclust.activity.segmentation import Decision
 from uoclust.core.arrays import first_seen_order, unit
 from uoclust.diarization.calibration import shipped
+from uoclust.diarization.redrawing import redraw
 from uoclust.diarization.speakers import find_speakers
 from uoclust.diarization.turns import one_at_a_time, turns_of
 from uoclust.diarization.units import Units
 from uoclust.encoders.streams import Stream
+from uoclust.evidence.embedding.scoring import infer
 
 
 def cover(spans, frames=3000):
     return np.isin(np.arange(frames), [frame for first, last in spans for frame in range(first, last)])
 
 
-def units_of(lines, voices=4, seed=0):
+def units_of(lines, voices=4, seed=0, likeness=0):
     """Half seconds for lines of (first second, last, local speaker, voices heard)."""
     rng, rows = np.random.default_rng(seed), []
     centres = unit(np.random.default_rng(100).normal(size=(voices, 192)))
+    centres = unit((1 - likeness) ** 0.5 * centres + likeness**0.5 * centres[-1])
     for start, end, local, heard in lines:
         for first in range(round(100 * start), round(100 * end), 50):
             vector = unit(0.55 * centres[list(heard)].mean(axis=0) + 0.84 * unit(rng.normal(size=192)))
@@ -51,6 +54,22 @@ def test_a_local_speaker_who_is_two_people_is_redrawn():
     lines = [(0, 10, 0, [0]), (10, 20, 0, [1]), (20, 24.5, 0, [0]), (24.5, 30, 0, [1])]
     labels = find_speakers(units_of(lines), shipped("segmentation")).labels
     assert labels.tolist() == [0] * 20 + [1] * 20 + [0] * 9 + [1] * 11
+
+
+def test_like_voices_are_two_only_where_they_are_two_local_speakers():
+    def count(apart):
+        lines = [(start, start + 5, start % 2 * apart, [start % 2]) for start in range(0, 100, 5)]
+        return find_speakers(units_of(lines, likeness=0.875), shipped("segmentation")).labels.max() + 1
+
+    assert (count(True), count(False)) == (2, 1)
+
+
+def test_a_spurious_cluster_does_not_win_its_own_units_back():
+    units, numbers = units_of([(0, 60, 0, [0])]), shipped("segmentation")
+    groups = np.minimum(np.arange(120) // 3, 1) + np.arange(120) // 20
+    found = infer(units.pooled(groups, 0.7), 0, numbers.speaker_model)
+    found = found._replace(item_labels=(np.arange(len(found.items)) == 0).astype(int))
+    assert not redraw(found, units, groups, numbers).any()
 
 
 def test_two_who_speak_at_once_are_two_speakers():
