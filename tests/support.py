@@ -1,10 +1,14 @@
 """Test data and plain oracles."""
 
+import http.server
 import itertools
 import json
 import math
+import os
 import subprocess
+import threading
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +18,7 @@ from scipy.special import gammaln, softmax
 from egs.demo.local.synthesise import Voice
 from uoclust import score
 from uoclust.core.arrays import first_seen_order
+from uoclust.io import hub
 from uoclust.io.archives import ArchiveIndex, ArchiveReader, write_entry
 from uoclust.io.tables import read_table, write_table
 
@@ -172,3 +177,38 @@ def write_model(path, bins=80, **metadata):
     helper.set_model_props(model, metadata)
     save(model, path)
     return path
+
+
+@contextmanager
+def local_hub(name, model, cache):
+    """A hub on this machine that serves `model` as the named network. Yields it, its requests, and an environment."""
+    network, requests = hub.NETWORKS[name], []
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        is_up = False
+
+        def do_HEAD(self):
+            requests.append(self.path)
+            self.send_response(200 if Hub.is_up and self.path.endswith(f"{network.revision}/{network.file}") else 403)
+            commit = "a" * 40 if network.revision == "main" else network.revision
+            for header, value in {"X-Repo-Commit": commit, "ETag": '"toy"', "Content-Length": len(model)}.items():
+                self.send_header(header, value)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(model)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield Hub, requests, hub_environment(server.server_port, cache)
+        server.shutdown()
+
+
+def hub_environment(port, cache):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+    environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HOME": str(cache)}
+    return environment | {"NO_PROXY": "127.0.0.1", "HF_HUB_DISABLE_TELEMETRY": "1"}

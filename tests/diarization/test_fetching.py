@@ -1,14 +1,11 @@
 """The segmentation network is fetched once, and diarization works without it."""
 
-import http.server
-import os
 import socket
 import sys
-import threading
 
 import pytest
 import soundfile
-from support import ROOT, conversation, shell, summary
+from support import ROOT, conversation, hub_environment, local_hub, shell, summary
 
 from uoclust.io import hub
 
@@ -16,35 +13,11 @@ from uoclust.io import hub
 @pytest.fixture
 def stand_in(tmp_path):
     """A hub on this machine, an empty cache, and a recording."""
-    network, requests = hub.NETWORKS["segmentation"], []
-    model = hub.fetch("segmentation").read_bytes()
-
-    class Hub(http.server.BaseHTTPRequestHandler):
-        is_up = False
-
-        def do_HEAD(self):
-            requests.append(self.path)
-            self.send_response(200 if Hub.is_up and self.path.endswith(f"{network.revision}/{network.file}") else 403)
-            for name, value in {"X-Repo-Commit": network.revision, "ETag": '"a"', "Content-Length": len(model)}.items():
-                self.send_header(name, value)
-            self.end_headers()
-
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(model)
-
-        def log_message(self, *_):
-            pass
-
     (tmp_path / "in").mkdir()
     for name in "ab":
         soundfile.write(tmp_path / f"in/{name}.wav", conversation([0, 3], 4)[0], 16000)
-    with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
-        environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "cache")}
-        yield Hub, requests, environment | {"NO_PROXY": "127.0.0.1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-        server.shutdown()
+    with local_hub("segmentation", hub.fetch("segmentation").read_bytes(), tmp_path / "cache") as served:
+        yield served
 
 
 def test_without_the_hub_the_detector_serves_and_says_so(stand_in, tmp_path):
@@ -74,8 +47,7 @@ def test_a_step_asks_the_hub_once_and_its_jobs_never(stand_in, tmp_path):
 
 def test_a_hub_that_never_answers_is_given_up(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
-        environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.getsockname()[1]}", "HF_HOME": str(tmp_path)}
+        environment = hub_environment(server.getsockname()[1], tmp_path)
         code = "from uoclust import activity, io; io.hub.PATIENCE = 0.2; print(activity.open_activity(None).name)"
-        done = shell(sys.executable, "-c", code, env=environment | {"NO_PROXY": "127.0.0.1"}, timeout=50)
+        done = shell(sys.executable, "-c", code, env=environment, timeout=50)
     assert (done.stdout, done.stderr) == ("detector\n", "")

@@ -19,6 +19,10 @@ def cover(spans, frames=3000):
     return np.isin(np.arange(frames), [frame for first, last in spans for frame in range(first, last)])
 
 
+def runs(mask):
+    return np.flatnonzero(np.diff(mask.astype(np.int8), prepend=0, append=0)).reshape(-1, 2)
+
+
 def units_of(lines, voices=4, seed=0, likeness=0):
     """Half seconds for lines of (first second, last, local speaker, voices heard)."""
     rng, rows = np.random.default_rng(seed), []
@@ -37,10 +41,10 @@ def test_spans_keep_their_cover_however_they_are_cut():
     for _ in range(100):
         spans = np.cumsum(rng.integers([0, 1], 400, (rng.integers(1, 8), 2)), axis=1)
         disjoint = timeline.joined(spans, 0)
-        np.testing.assert_array_equal(disjoint, timeline.runs(cover(spans)))
+        np.testing.assert_array_equal(disjoint, runs(cover(spans)))
         np.testing.assert_array_equal(timeline.frames_in(timeline.divided(disjoint, 25)), np.flatnonzero(cover(spans)))
         gaps = [(a, b) for a, b in zip(disjoint[:-1, 1], disjoint[1:, 0], strict=True) if b - a <= 30]
-        np.testing.assert_array_equal(timeline.joined(spans, 30), timeline.runs(cover([*spans, *gaps])))
+        np.testing.assert_array_equal(timeline.joined(spans, 30), runs(cover([*spans, *gaps])))
 
 
 def test_the_bias_lengthens_speech_but_makes_none_and_the_detector_only_takes_away():

@@ -1,17 +1,13 @@
 import hashlib
-import http.server
-import os
 import sys
-import threading
 
 import kaldi_native_fbank
 import numpy as np
 import pytest
 import soundfile
-from support import ROOT, conversation, read_all, shell, summary, write_model
+from support import ROOT, conversation, local_hub, read_all, shell, summary, write_model
 
 from uoclust.encoders import network
-from uoclust.io import hub
 from uoclust.io.rttm import Turn, read_rttm
 from uoclust.metrics.diarization import score_diarization
 
@@ -74,37 +70,15 @@ def test_unusable_models_are_explained(fault, message, voices, uoclust, tmp_path
 @pytest.fixture
 def stand_in(tmp_path):
     """A hub on this machine that serves a toy model as campplus; and a way to run uoclust against it."""
-    model, requests = write_model(tmp_path / "model.onnx").read_bytes(), []
-
-    class Hub(http.server.BaseHTTPRequestHandler):
-        is_up = True
-
-        def do_HEAD(self):
-            requests.append(self.path)
-            self.send_response(200 if Hub.is_up and self.path.endswith(hub.NETWORKS["campplus"].file) else 403)
-            for name, value in {"X-Repo-Commit": "a" * 40, "ETag": '"toy"', "Content-Length": len(model)}.items():
-                self.send_header(name, value)
-            self.end_headers()
-
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(model)
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    model = write_model(tmp_path / "model.onnx").read_bytes()
+    with local_hub("campplus", model, tmp_path / "cache") as (server, requests, environment):
         # Every Python that the test starts expects the toy's digest, unless told to keep the real one.
         (tmp_path / "sitecustomize.py").write_text(
             "import os\nfrom uoclust.io.hub import NETWORKS as known\n"
             "if 'TOY' in os.environ: known['campplus'] = known['campplus']._replace(sha256=os.environ['TOY'])\n"
         )
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
-        environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "cache")}
-        environment |= {"NO_PROXY": "127.0.0.1", "PYTHONPATH": f"{tmp_path}:{ROOT}", "HF_HUB_DISABLE_TELEMETRY": "1"}
-        yield Hub, requests, environment, {"TOY": hashlib.sha256(model).hexdigest()}
-        server.shutdown()
+        environment["PYTHONPATH"] = f"{tmp_path}:{ROOT}"
+        yield server, requests, environment, {"TOY": hashlib.sha256(model).hexdigest()}
 
 
 def test_a_network_by_name_is_fetched_once_and_checked(stand_in, voices, tmp_path):

@@ -5,10 +5,6 @@ import numpy as np
 from uoclust.core.arrays import Array
 
 
-def runs(mask: Array) -> Array:
-    return np.flatnonzero(np.diff(mask.astype(np.int8), prepend=0, append=0)).reshape(-1, 2)
-
-
 def divided(spans: Array, size: int) -> Array:
     """Each span cut evenly into pieces of about `size`."""
     lengths = spans[:, 1] - spans[:, 0]

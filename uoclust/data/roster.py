@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from uoclust.core.arrays import Array, ArrayDict
+from uoclust.data.flags import Flag
 from uoclust.data.speech import CorpusSpeech
 
 UNKNOWN_DURATION = 1.0  # seconds; vectors may come with no times at all
@@ -61,6 +62,10 @@ class Roster:
             self.marks[mask],
             self.flags[mask],
         )
+
+    @property
+    def excluded(self) -> int:
+        return int(np.count_nonzero(self.flags & Flag.EXCLUDED))
 
     def units(self, diarized: bool) -> tuple[list[str], Array]:
         """For each utterance, the name and the length of what its marks are of. A recording's is not kept."""

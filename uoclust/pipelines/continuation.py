@@ -157,7 +157,7 @@ class Continuation:
             "already_stored": arrivals.stored,
             **({"forgotten": arrivals.forgotten} if arrivals.forgotten else {}),
         }
-        if excluded := int(np.count_nonzero(after.roster.flags & Flag.EXCLUDED)):
+        if excluded := after.roster.excluded:
             counts["excluded"] = excluded
         added = set(batch.roster.units(after.diarized)[0])
         if renamed := [f"{name} as {other}" for name, other in arrivals.ids.items() if other in added]:

@@ -78,7 +78,7 @@ def _open_suspects(path: Path, old: Outcome, change: Relabelling, placed: set[st
 
 
 def _counts(outcome: Outcome) -> dict[str, int]:
-    excluded = int(np.count_nonzero(outcome.roster.flags & Flag.EXCLUDED))
+    excluded = outcome.roster.excluded
     counts = {"utterances": len(outcome.labels), "speakers": len(outcome.names), "excluded": excluded}
     silent = int((outcome.labels < 0).sum()) - excluded
     return counts | ({NO_SPEECH: silent} if silent else {})

@@ -11,7 +11,6 @@ from uoclust.archive.model import Registry
 from uoclust.archive.origins import with_files
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError, some, warn
-from uoclust.data.flags import Flag
 from uoclust.io.destination import RESULT, Destination
 from uoclust.io.traces import erase_traces
 from uoclust.pipelines.correction import corrected
@@ -79,7 +78,7 @@ def _edited(old: Path, stored: Stored, edits: Sequence[Edit], forgets: bool) -> 
         origins = [with_files(origin, lambda file: as_listed(file) in left) for origin in registry.origins]
         registry = replace(registry, origins=origins)
     counts = {"utterances": len(registry.item_of), "speakers": len(registry.names)}
-    if excluded := int((registry.roster.flags & Flag.EXCLUDED > 0).sum()):
+    if excluded := registry.roster.excluded:
         counts["excluded"] = excluded
     facts = {"method": "speakers", "previous": old.absolute(), "inputs": registry.origins, "counts": counts}
     return Outcome.of_registry(registry, files, registry.origins[-1], facts, changes=editing.changes(done))

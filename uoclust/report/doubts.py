@@ -14,14 +14,13 @@ from uoclust.engine.odds import RIVAL, SpeakerTable
 from uoclust.engine.table import ANCHORS, UTTERANCES
 from uoclust.evidence.embedding import audit
 from uoclust.evidence.embedding.calibration import shipped, shipped_for_voices
-from uoclust.evidence.embedding.certainty import Margins, chance_of_lead
+from uoclust.evidence.embedding.certainty import chance_of_main
 from uoclust.io.suspects import Suspect
 from uoclust.pipelines.result import Row
 
 LEAST_PROBABILITY = 0.1  # of a doubt that is listed
 MOST_DOUBTS = 2000
 _MOST_COMPARED = 20_000  # speakers, the largest first; the work is quadratic in them
-_CERTAIN = np.array([np.inf])
 
 
 class Doubt(NamedTuple):
@@ -60,9 +59,7 @@ def _stored_pairs(registry: Registry) -> list[Doubt]:
     smaller, larger, merges = order[has_rival], order[slots[has_rival, RIVAL]], odds[has_rival, RIVAL]
     if registry.diarized:
         merges -= shipped_for_voices().overwhelming * _share_a_recording(registry, smaller, larger)
-    # Where the place in a cluster is certain, the rest of a confidence is the chance that the cluster stands alone.
-    margins = Margins(np.arange(len(merges)), _CERTAIN, merges, scoring.cosine)
-    chances = 1 - margins.confidence(scoring.calibration) / chance_of_lead(scoring.calibration, _CERTAIN)
+    chances = 1 - chance_of_main(scoring.calibration, merges, scoring.cosine)
     rows = zip(chances.tolist(), smaller, larger, strict=True)
     return [Doubt(chance, "same_person", registry.names[a], registry.names[b]) for chance, a, b in rows]
 

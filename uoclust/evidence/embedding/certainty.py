@@ -31,6 +31,12 @@ def chance_of_lead(calibration: Calibration, leads: Array) -> Array:
     return _chance(calibration.lead_slope, leads)
 
 
+def chance_of_main(calibration: Calibration, merges: Array, cosine: float) -> Array:
+    """That a cluster is no part of a larger one. The arguments are as in `Margins`."""
+    bias = calibration.merge_bias + calibration.merge_snr_slope * np.log(cosine / (1 - cosine))
+    return _chance(calibration.merge_slope, -merges, bias)
+
+
 class Margins(NamedTuple):
     labels: Array  # by utterance, like the next
     leads: Array  # the log odds of its place against all others; infinite if its speaker is known
@@ -45,8 +51,7 @@ class Margins(NamedTuple):
 
     def confidence(self, calibration: Calibration) -> Array:
         """Eq. 10: the chance that an utterance is in the right cluster, and that this is its speaker's main one."""
-        bias = calibration.merge_bias + calibration.merge_snr_slope * np.log(self.cosine / (1 - self.cosine))
-        is_main = _chance(calibration.merge_slope, -self.merges, bias)
+        is_main = chance_of_main(calibration, self.merges, self.cosine)
         return chance_of_lead(calibration, self.leads) * is_main[self.labels]
 
     def count_posterior(self, calibration: Calibration, bounds: tuple[int, float]) -> dict[int, float]:
