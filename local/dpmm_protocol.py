@@ -1,118 +1,201 @@
-"""Table 2 of the UO-DPMM paper: tune on the first set, then measure both methods on both sets."""
+"""The stages of the UO-DPMM paper's Table 2: tune on the first set, then measure both methods on both sets."""
 
-import argparse
 import itertools
 import time
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from local.experiment import (
-    K_VALUE,
-    MEASURES,
-    LabelledSet,
-    Parser,
+    Stage,
+    check_schedule,
     conduct,
-    formatted,
+    made_by,
     markdown_table,
     new_figure,
-    run_trials,
+    read_settings,
+    write_settings,
 )
+from local.runs import Trial, keep_best, make_runs
+from local.scoring import COLUMNS, Mean, by_setting, read_scores, score_runs
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError
-from uoclust.core.options import BicOptions, DpmmOptions
-from uoclust.methods import bic, dpmm
-from uoclust.runtime.checkpoints import CheckpointRunner
+from uoclust.core.options import BicOptions, DpmmOptions, flag
+from uoclust.engine.results import Run
+from uoclust.io.tables import parse_number
+from uoclust.runtime.atomic import publishing
 from uoclust.runtime.runner import Runner
 
-PAPER = DpmmOptions(sweeps=200, keep_samples=20, split_merge=0, anneal=1.0, chains=1)
 SET_NAMES = ("Eval. 1", "Eval. 2")
-GRID_SEEDS = 10
-Trial = tuple[int, DpmmOptions | BicOptions]  # a set's index and what to run on it
 
 
-def _numbers(text: str) -> list[float]:
-    return [float(word) for word in text.split()]
+@dataclass(frozen=True)
+class Prior:
+    """What tuning chooses: exp/dpmm/tuned.conf."""
+
+    mean_strength: float
+    variance_strength: float
+    log_concentration: float
+
+    def __post_init__(self) -> None:
+        DpmmOptions(**asdict(self)).validate()
+
+    @property
+    def name(self) -> str:
+        return "dpmm_xi{:.12g}_eta{:.12g}_logh{:.12g}".format(*asdict(self).values())
 
 
-class Bench:
-    def __init__(self, sets: list[LabelledSet], work: CheckpointRunner) -> None:
-        self.sets, self.work = sets, work
-        self.summary = cache(self._summary)
+def _bic_name(alpha: float) -> str:
+    return f"bic_alpha{alpha:.12g}"
 
-    def _summary(self, index: int, method: str) -> Array:
-        """Also runs the method on two utterances, so that loading its kernels is not timed."""
-        module, options = (bic, BicOptions()) if method == "bic" else (dpmm, PAPER)
-        summary = self.sets[index].summary(method, options)
-        module.cluster(summary[:2], options, Runner(1))
+
+@dataclass(frozen=True)
+class Settings:
+    """conf/dpmm.conf, which says what each is."""
+
+    log_concentrations: str
+    strengths: str
+    tuning_seeds: int
+    alphas: str
+    seeds: int
+    sweeps: int
+    burn_in: int
+    split_merge: int
+    anneal: float
+
+    def __post_init__(self) -> None:
+        check_schedule(self.seeds, self.sweeps, self.burn_in)
+        if self.tuning_seeds < 1:
+            raise InputError("--tuning-seeds must be 1 or more")
+        for trial in [self.trial("", self.grid()[0]), *self.bic_trials("")]:
+            trial.options.validate()
+
+    def numbers(self, name: str) -> list[float]:
+        if not (words := getattr(self, name).split()):
+            raise InputError(f"{flag(name)} needs one or more numbers")
+        return [parse_number(word, flag(name)) for word in words]
+
+    @property
+    def grid_seeds(self) -> int:
+        return min(self.tuning_seeds, self.seeds)
+
+    def grid(self) -> list[Prior]:
+        strengths = self.numbers("strengths")
+        return [Prior(*each) for each in itertools.product(strengths, strengths, self.numbers("log_concentrations"))]
+
+    def around(self, tuned: Prior) -> list[Prior]:
+        return [replace(tuned, log_concentration=each) for each in self.numbers("log_concentrations")]
+
+    def trial(self, name: str, prior: Prior) -> Trial:
+        options = DpmmOptions(sweeps=self.sweeps, split_merge=self.split_merge, anneal=self.anneal, **asdict(prior))
+        kept = self.sweeps - self.burn_in
+        return Trial(name, prior.name, replace(options, chains=1, keep_samples=kept), kept)
+
+    def bic_trials(self, name: str) -> list[Trial]:
+        return [Trial(name, _bic_name(alpha), BicOptions(alpha=alpha)) for alpha in self.numbers("alphas")]
+
+
+def _run_all(stage: Stage, name: str, trials: list[Trial], **settings: Any) -> None:
+    from uoclust.methods import bic, dpmm
+
+    def run(summary: Array, options: Any) -> Run:
+        if isinstance(options, DpmmOptions):
+            return dpmm.cluster(summary, options, Runner(1)).runs[0]
+        labels = bic.cluster(summary, options, Runner(1)).labels
+        return Run(labels, np.zeros((0, 3)), labels[None])
+
+    @cache
+    def summary_of(name: str, is_bic: bool) -> Array:
+        options = BicOptions() if is_bic else DpmmOptions()
+        summary = stage.sets[name].summary(options)
+        run(summary[:2], options)  # so that loading the kernels is not timed
         return summary
 
-    def trial(self, trial: Trial) -> Array:
-        index, options = trial
-        summary = self.summary(index, "bic" if isinstance(options, BicOptions) else "dpmm")
-        started = time.perf_counter()
-        if isinstance(options, BicOptions):
-            labellings = bic.cluster(summary, options, Runner(1)).labels[None]
-        else:
-            labellings = dpmm.cluster(summary, options, Runner(1)).runs[0].samples
-        seconds = time.perf_counter() - started
-        return np.append(self.sets[index].measure(labellings), seconds)
+    def timed(trial: Trial) -> tuple[Run, float]:
+        summary, started = summary_of(trial.set, isinstance(trial.options, BicOptions)), time.perf_counter()
+        return run(summary, trial.options), time.perf_counter() - started
 
-    def means(self, name: str, trials: list[Trial], seeds: int) -> Array:
-        """A row for each trial, averaged over the seeds."""
-        seeded = [(index, replace(options, seed=seed)) for index, options in trials for seed in range(seeds)]
-        return np.reshape(run_trials(self.work, name, seeded, self.trial), (len(trials), seeds, -1)).mean(axis=1)
-
-    def on_both(self, name: str, settings: list[Any], seeds: int) -> Array:
-        """Indexed by set, setting and measure."""
-        trials = [(index, options) for index in (0, 1) for options in settings]
-        return self.means(name, trials, seeds).reshape(2, len(settings), -1)
+    make_runs(stage, name, trials, timed, **settings)
 
 
-def experiment(
-    arguments: argparse.Namespace, sets: list[LabelledSet], work: CheckpointRunner
-) -> tuple[str, dict[str, Any]]:
-    if len(sets) != 2:
-        raise InputError("give two data directories: Eval. 1 and Eval. 2")
-    bench, grid_seeds = Bench(sets, work), min(GRID_SEEDS, arguments.seeds)
-    concentrations, alphas = arguments.log_concentrations, arguments.alphas
-    grid = [
-        replace(PAPER, mean_strength=xi, variance_strength=eta, log_concentration=log_h)
-        for xi, eta, log_h in itertools.product(arguments.strengths, arguments.strengths, concentrations)
-    ]
-    tuned = grid[bench.means("tuning", [(0, options) for options in grid], grid_seeds)[:, K_VALUE].argmax()]
-    ours = bench.on_both("seeds", [tuned], arguments.seeds)
-    by_h = bench.on_both("concentrations", [replace(tuned, log_concentration=h) for h in concentrations], grid_seeds)
-    by_alpha = bench.on_both("alphas", [BicOptions(alpha=alpha) for alpha in alphas], 1)
+def _settings_of_runs(stage: Stage) -> tuple[Settings, Prior]:
+    runs = made_by("samples", stage.out / "runs")
+    return read_settings(Settings, [runs / "settings.conf"]), read_settings(Prior, [runs / "tuned.conf"])
+
+
+def sample_grid(stage: Stage) -> None:
+    settings = stage.settings(Settings)
+    trials = [settings.trial(name, prior) for name in stage.sets for prior in settings.grid()]
+    _run_all(stage, "tuning", [run for each in trials for run in each.seeded(settings.grid_seeds)], settings=settings)
+
+
+def score_grid(stage: Stage) -> None:
+    score_runs(stage, "tuning")
+
+
+def choose(stage: Stage) -> None:
+    means = map(Mean.of, by_setting(read_scores(stage.out / "tuning")).values())
+    grid = {prior.name: prior for prior in read_settings(Settings, [stage.out / "tuning/settings.conf"]).grid()}
+    with publishing(stage.out) as scratch:
+        write_settings(scratch / "tuned.conf", grid[max(means, key=lambda mean: mean.k).setting])
+
+
+def sample(stage: Stage) -> None:
+    """The tuned prior with every seed, and for the figure its other concentrations with fewer; and BIC."""
+    settings, tuned = stage.settings(Settings), read_settings(Prior, [made_by("tunes", stage.out / "tuned.conf")])
+    trials = []
+    for name in stage.sets:
+        trials += settings.trial(name, tuned).seeded(settings.seeds)
+        for prior in settings.around(tuned):
+            trials += settings.trial(name, prior).seeded(settings.grid_seeds)
+        trials += settings.bic_trials(name)
+    _run_all(stage, "runs", trials, settings=settings, tuned=tuned)
+
+
+def best(stage: Stage) -> None:
+    settings, tuned = _settings_of_runs(stage)
+    keep_best(stage, {name: settings.trial(name, tuned) for name in stage.sets})
+
+
+def score(stage: Stage) -> None:
+    score_runs(stage, "runs")
+
+
+def table(stage: Stage) -> None:
+    (settings, tuned), runs = _settings_of_runs(stage), by_setting(read_scores(stage.out / "runs"))
+    sets, alphas = list(dict.fromkeys(name for name, _ in runs)), settings.numbers("alphas")
+    by_alpha = [[Mean.of(runs[name, _bic_name(alpha)]) for alpha in alphas] for name in sets]
+    by_h = [[Mean.of(runs[name, each.name][: settings.grid_seeds]) for each in settings.around(tuned)] for name in sets]
 
     rows = []
-    for index, name in enumerate(SET_NAMES):
-        name += f" ({len(set(sets[index].truth))} speakers)"
-        rows += [[name, "BIC", f"α = {a:g}", *formatted(row)] for a, row in zip(alphas, by_alpha[index], strict=True)]
-        rows.append([name, "UO-DPMM", f"log h⁰ = {tuned.log_concentration:g}", *formatted(ours[index, 0])])
-    best_alphas = [alphas[row[:, K_VALUE].argmax()] for row in by_alpha]
-    text = markdown_table(["Set", "Method", "Parameter", *MEASURES, "Seconds a run"], rows) + (
+    for name, title, means in zip(sets, SET_NAMES, by_alpha, strict=True):
+        ours = runs[name, tuned.name]
+        title += f" ({ours[0].speakers} speakers)"
+        rows += [[title, "BIC", f"α = {alpha:g}", *mean.cells()] for alpha, mean in zip(alphas, means, strict=True)]
+        rows.append([title, "UO-DPMM", f"log h⁰ = {tuned.log_concentration:g}", *Mean.of(ours).cells()])
+    best_alphas = [alphas[np.argmax([mean.k for mean in means])] for means in by_alpha]
+    text = markdown_table(["Set", "Method", "Parameter", *COLUMNS], rows) + (
         f"\nTuned on Eval. 1: ξ⁰ = {tuned.mean_strength:g}, η⁰ = {tuned.variance_strength:g}, "
-        f"log h⁰ = {tuned.log_concentration:g}. UO-DPMM is the mean of the last {PAPER.keep_samples} of "
-        f"{PAPER.sweeps} sweeps over {arguments.seeds} seeds. The best α is {best_alphas[0]:g} on Eval. 1 and "
+        f"log h⁰ = {tuned.log_concentration:g}. UO-DPMM is the mean of the last {settings.sweeps - settings.burn_in} "
+        f"of {settings.sweeps} sweeps over {settings.seeds} seeds. The best α is {best_alphas[0]:g} on Eval. 1 and "
         f"{best_alphas[1]:g} on Eval. 2.\n"
     )
-    figure, axes = new_figure(2, sharey=True)
-    panels = (concentrations, by_h, "UO-DPMM", "log h⁰"), (alphas, by_alpha, "BIC", "α")
-    for axis, (values, results, title, label) in zip(axes, panels, strict=True):
-        for name, result in zip(SET_NAMES, results, strict=True):
-            axis.plot(values, result[:, K_VALUE], "o-", label=name)
+    panels = (settings.numbers("log_concentrations"), by_h, "UO-DPMM", "log h⁰"), (alphas, by_alpha, "BIC", "α")
+    stage.publish_table(text, {"robustness.png": lambda: _robustness(*panels)})
+
+
+def _robustness(*panels: tuple[list[float], list[list[Mean]], str, str]) -> Any:
+    figure, axes = new_figure(len(panels), sharey=True)
+    for axis, (values, by_set, title, label) in zip(axes, panels, strict=True):
+        for name, means in zip(SET_NAMES, by_set, strict=True):
+            axis.plot(values, [mean.k for mean in means], "o-", label=name)
         axis.set(title=title, xlabel=label, ylim=(0, 1))
     axes[0].set_ylabel("K value")
     axes[0].legend()
-    return text, {"robustness.png": figure}
+    return figure
 
 
 if __name__ == "__main__":
-    parser = Parser(__doc__)
-    parser.add_argument("--log-concentrations", type=_numbers, required=True, help="the values of log h0 to try")
-    parser.add_argument("--strengths", type=_numbers, required=True, help="the values of xi0 and of eta0 to try")
-    parser.add_argument("--alphas", type=_numbers, required=True, help="the BIC penalties to try")
-    conduct(parser, experiment)
+    conduct(__doc__, [sample_grid, score_grid, choose, sample, best, score, table])

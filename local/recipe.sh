@@ -53,16 +53,15 @@ report_on() {
   step report --input "$1" --reference "$1/utt2spk" "$dir/exp/default"
 }
 
-# mogmm_table UBM_DATA SET_ARGUMENT...: train the UBM that conf/mogmm.conf asks for, and run the second paper's protocol.
-mogmm_table() {
+# train_ubm DATA: the second paper's prior, of the size that conf/ubm.conf gives.
+train_ubm() {
   # shellcheck source=/dev/null
-  . conf/mogmm.conf
+  . conf/ubm.conf
   step train_ubm --components "$components" "$1" "$dir/exp/ubm"
-  protocol mogmm --ubm "$dir/exp/ubm/ubm.npz" "${@:2}"
 }
 
-# protocol NAME ARGUMENT...: one of the papers' experiments, spread over $cmd. Prints its table.
+# protocol NAME STAGE ARGUMENT...: the function STAGE of local/NAME_protocol.py, through $cmd, on exp/NAME.
 protocol() {
-  fan_out "$dir/exp/$1/log" "$python" "$uoclust_root/local/$1_protocol.py" --out "$dir/exp/$1" "${@:2}"
-  cat "$dir/exp/$1/RESULTS.md"
+  fan_out "$dir/exp/$1/log/$2" "$python" "$uoclust_root/local/$1_protocol.py" "$2" --out "$dir/exp/$1" \
+    --conf "conf/$1.conf" "${@:3}"
 }

@@ -4,13 +4,15 @@
 stage=0
 stop_stage=9
 nj=4
-cmd=    # default: train_cmd, from cmd.sh
-dir=    # where data/ and exp/ go; default: beside this script
-seeds=50
-timit=  # a TIMIT copy for the UBM, as in the paper; default: other CSJ speakers
+cmd=                        # default: train_cmd, from cmd.sh
+dir=                        # where data/ and exp/ go; default: beside this script
+seeds=                      # default: as in the settings
+mogmm_conf=conf/mogmm.conf  # its lines win over those of conf/mogmm.conf; relative to this script
+timit=                      # a TIMIT copy for the UBM, as in the paper; default: other CSJ speakers
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=local/recipe.sh
 . "$here/../../local/recipe.sh"
+feats=$dir/data/all_feats/feats.scp ubm=$dir/exp/ubm/ubm.npz
 
 if at_stage 0 "Cut the lectures, and draw CSJ-1 to CSJ-5"; then
   prepare
@@ -20,15 +22,29 @@ if at_stage 1 "Compute the papers' features"; then
   step make_feats "$dir/data/all" "$dir/data/all_feats"
 fi
 
-if at_stage 2 "Table 2 of the MoGMM paper"; then
+if at_stage 2 "Train a UBM"; then
   background=$dir/data/ubm
   if [ -n "$timit" ]; then
     "$python" ../timit/local/prepare.py "$(absolute "$timit")" "$dir/data/timit"
     background=$dir/data/timit/eval2
   fi
-  mogmm_table "$background" --corpus CSJ --seeds "$seeds" --feats "$dir/data/all_feats/feats.scp" "$dir"/data/sets/*
+  train_ubm "$background"
 fi
 
-if at_stage 3 "The default method on one set, and its report"; then
+if at_stage 3 "Gibbs and VB: run on every set, and keep the best runs"; then
+  protocol mogmm sample --conf "$mogmm_conf" ${seeds:+--seeds "$seeds"} --ubm "$ubm" --feats "$feats" "$dir"/data/sets/*
+  protocol mogmm best --ubm "$ubm" --feats "$feats" "$dir"/data/sets/*
+fi
+
+if at_stage 4 "Gibbs and VB: score every run"; then
+  protocol mogmm score --feats "$feats" "$dir"/data/sets/*
+fi
+
+if at_stage 5 "Table 2 of the MoGMM paper"; then
+  protocol mogmm table --corpus CSJ
+  cat "$dir/exp/mogmm/RESULTS.md"
+fi
+
+if at_stage 6 "The default method on one set, and its report"; then
   report_on "$dir/data/sets/csj3-1"
 fi

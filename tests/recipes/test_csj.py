@@ -94,6 +94,8 @@ def test_the_recipe_prints_table_2(tmp_path):
         assert min(float(row[5]) for row in rows) > 0.8
     assert summary(tmp_path / "work/exp/ubm")["counts"]["utterances"] == 1152
     assert {path.name for path in (tmp_path / "work/exp/mogmm").glob("*.png")} == {"clusters.png", "time.png"}
+    best = {path.name: summary(path)["counts"]["utterances"] for path in (tmp_path / "work/exp/mogmm/best").iterdir()}
+    assert (len(best), best["csj1-1_gibbs"], best["csj5-1_vb"]) == (10, 50, 400)
 
 
 def test_librispeech_gives_the_same_shapes(real, capsys):
