@@ -25,6 +25,7 @@ COMMANDS = {
     "vad": "mark the frames of speech, into a new data directory",
     "embed": "extract speaker embeddings, into a new data directory",
     "fetch": "download a published network now, for use offline",
+    "compile": "compile every kernel now, so that no first run has to",
     "stats": "reduce utterances to a method's statistics, for cluster --stats-dir",
     "ubm": "train a universal background model, the prior of the GMM methods",
     "rttm": "write RTTM from an utt2spk",
