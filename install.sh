@@ -11,7 +11,11 @@ if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
 fi
 [ -x .venv/bin/pip ] || "$python" -m venv .venv
 extras=$(IFS=,; echo "$*")
-.venv/bin/python -m pip install --quiet --editable ".${extras:+[$extras]}"
+# The recipes draw figures, which the package alone does not.
+.venv/bin/python -m pip install --quiet --editable ".[figures${extras:+,$extras}]"
+echo "Compiling the kernels, so that the first run need not."
+.venv/bin/python -m compileall -q uoclust local
+.venv/bin/uoclust compile
 .venv/bin/uoclust fetch segmentation &>/dev/null ||
   echo "$0: could not fetch the segmentation network; diarize will try again, and works without it" >&2
 echo "Installed. The command is $PWD/.venv/bin/uoclust"

@@ -33,3 +33,44 @@ def test_jobs_that_start_together_share_a_cache_outside_an_unwritable_install(tm
     assert "data loaded" in log
     assert "data saved" not in log
     assert scored(truth, tmp_path / "again").k == 1
+
+
+@pytest.fixture(scope="module")
+def bare_clone(tmp_path_factory):
+    """The files of a clone named uoclust, before install.sh, and beside it a Python with no packages."""
+    parent, unbuilt = tmp_path_factory.mktemp("parent"), shutil.ignore_patterns("__pycache__", "data", "exp")
+    for name in ("steps", "utils", "local", "egs/demo"):
+        shutil.copytree(ROOT / name, parent / "uoclust" / name, ignore=unbuilt)
+    shutil.copytree(ROOT / "uoclust", parent / "uoclust/uoclust", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", "path.sh", "cmd.sh"):
+        shutil.copy(ROOT / name, parent / "uoclust")
+    shell(sys.executable, "-m", "venv", "--without-pip", parent / "bare")
+    return parent / "uoclust", parent / "bare/bin/python3"
+
+
+def environment_with(python, **others):
+    kept = {name: value for name, value in os.environ.items() if name not in ("UOCLUST_PYTHON", "PYTHONPATH")}
+    return kept | {"PATH": f"{os.path.dirname(python)}:{os.environ['PATH']}"} | others
+
+
+@pytest.mark.parametrize("script", ["egs/demo/run.sh", "steps/cluster.sh", "utils/validate_data_dir.sh"])
+def test_a_script_run_before_installing_says_to_install(script, bare_clone, tmp_path):
+    clone, python = bare_clone
+    done = shell(clone / script, "data", cwd=tmp_path, env=environment_with(python), status=1)
+    (line,) = (done.stdout + done.stderr).splitlines()
+    assert f"lacks numpy; run {clone}/install.sh" in line
+
+
+def test_another_python_with_the_dependencies_needs_no_installing(bare_clone, tmp_path):
+    clone, bare = bare_clone
+    for environment in (environment_with(sys.executable), environment_with(bare, UOCLUST_PYTHON=sys.executable)):
+        assert "--method" in shell(clone / "steps/cluster.sh", "--help", cwd=tmp_path, env=environment).stdout
+
+
+def test_an_editable_install_is_imported_from_the_clones_parent(bare_clone):
+    clone, python = bare_clone
+    shell(sys.executable, "-m", "pip", "-q", "--python", python, "install", "--no-deps", "--editable", clone)
+    found = shell(
+        python, "-c", "import uoclust; print(uoclust.__file__)", cwd=clone.parent, env=environment_with(python)
+    )
+    assert found.stdout == f"{clone}/uoclust/__init__.py\n"

@@ -8,5 +8,13 @@ if ! python=$(command -v "$python"); then
   echo "$0: no Python found; run $uoclust_root/install.sh, or set UOCLUST_PYTHON" >&2
   exit 1
 fi
+# pip writes .venv/bin/uoclust after the dependencies. Any other Python is checked, once, by the outermost script.
+if ! [[ $python == "${UOCLUST_CHECKED:-}" || ($python == "$uoclust_root/.venv/bin/python" && -x ${python%/*}/uoclust) ]]; then
+  if ! uoclust_lacks=$("$python" "$uoclust_root/utils/lacking.py" 2>/dev/null); then
+    echo "$0: $python lacks ${uoclust_lacks:-what uoclust needs}; run $uoclust_root/install.sh, or set UOCLUST_PYTHON" >&2
+    exit 1
+  fi
+  export UOCLUST_CHECKED=$python
+fi
 # shellcheck disable=SC2034
 uoclust=("$python" "$uoclust_root/utils/main.py")
