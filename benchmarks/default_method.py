@@ -28,11 +28,12 @@ def _fit(name: str, audio: bool = True, kind: str | None = None, supervectors: b
 
 
 def _table(columns: dict[str, Callable[[str], Clustering]], names: list[str]) -> None:
-    cells = []
-    for run in columns.values():
+    def column(run: Callable[[str], Clustering]) -> list[str]:
         scores = [score(truth_of(name).values(), run(name).labels) for name in names]
-        cells.append([*(f"{s.k:.3f} ({s.clusters})" for s in scores), f"{np.mean([s.k for s in scores]):.3f}"])
-    harness.show(["Set", *columns], zip([*names, "mean"], *cells, strict=True))
+        return [*(f"{s.k:.3f} ({s.clusters})" for s in scores), f"{np.mean([s.k for s in scores]):.3f}"]
+
+    cells = harness.at_hand({title: partial(column, run) for title, run in columns.items()})
+    harness.show(["Set", *cells], zip([*names, "mean"], *cells.values(), strict=True))
 
 
 def accuracy() -> None:
@@ -55,7 +56,7 @@ def accuracy() -> None:
         "CAM++ and audio": partial(_fit, kind="CAM++"),
     }
     columns |= {f"{kind} + AHC": partial(peer, kind=kind) for kind in KINDS}
-    for names in (FIELD_SETS, UNHEARD_SETS):
+    for names in harness.sets_at_hand(FIELD_SETS, UNHEARD_SETS):
         _table(columns, names)
 
 
@@ -77,7 +78,7 @@ def speed() -> None:
     model = harness.named_path("UOCLUST_CAMPLUS", "CAM++ as an ONNX file")
     data, out = unpacked("ocean-144x8"), harness.fresh("speed")
     ours = whole_process(*UOCLUST, "cluster", data, out / "speakers", repeats=5)
-    theirs = whole_process("bash", harness.speech_root().parent / "peers/kaldi_ivector.sh", data, repeats=2)
+    theirs = whole_process("bash", harness.ROOT / "benchmarks/peers/ivectors.sh", data, out / "kaldi", repeats=2)
     harness.race("Audio to labels, whole process", "Kaldi's i-vectors alone", theirs.seconds, ours.seconds, str(ours))
     theirs = whole_process(*UOCLUST, "embed", data, out / "vectors", "--onnx", model, repeats=1)
     harness.race("The same", "CAM++ vectors alone, by onnxruntime", theirs.seconds, ours.seconds)

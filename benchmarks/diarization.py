@@ -67,7 +67,7 @@ def _diarized(data: Path, *options: object) -> list[Turn]:
 def _senko(folder: Path) -> list[object]:
     if not importlib.util.find_spec("senko"):
         harness.skip("senko is not installed")
-    return [sys.executable, "-B", speech_root().parent / "peers/diarize_senko.py", *sorted(folder.glob("*.wav"))]
+    return [sys.executable, harness.ROOT / "benchmarks/peers/senko_rttm.py", *sorted(folder.glob("*.wav"))]
 
 
 def _counts(turns: list[Turn]) -> Counter[str]:

@@ -1,6 +1,7 @@
 """The encoders alone, on speech that training never heard; and what screening saves of a large network."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
@@ -46,10 +47,14 @@ def cuts() -> None:
         "GE2E": lambda name: harness.peer_vectors(name, "ge2e"),
         "CAM++": lambda name: harness.peer_vectors(name, "campplus"),
     }
-    for names in (FIELD_SETS, [name for name in UNHEARD_SETS if not name.startswith("edge")]):
-        values = np.array([[best_cut(make(name), _speakers(name)) for make in columns.values()] for name in names])
-        rows = zip([*names, "mean"], [*values.tolist(), values.mean(axis=0).tolist()], strict=True)
-        harness.show(["Set", *columns], [[name, *row] for name, row in rows])
+
+    def column(make: Callable[[str], Array], names: list[str]) -> list[float]:
+        values = [best_cut(make(name), _speakers(name)) for name in names]
+        return [*values, float(np.mean(values))]
+
+    for names in harness.sets_at_hand(FIELD_SETS, [name for name in UNHEARD_SETS if not name.startswith("edge")]):
+        cells = harness.at_hand({title: partial(column, make, names) for title, make in columns.items()})
+        harness.show(["Set", *cells], zip([*names, "mean"], *cells.values(), strict=True))
 
 
 def reliability() -> None:
@@ -71,7 +76,7 @@ def _campplus() -> object:
 
 
 def front_end() -> None:
-    """Our vectors from CAM++ against those of its own toolkit."""
+    """Our vectors from CAM++ against those from Kaldi's filter banks, as its own toolkit makes them."""
     network = open_network(str(_campplus()))
     for name in ("ocean-24x8", "libri-10x5"):
         cosines = (_stream(name, network).embeddings * unit(harness.peer_vectors(name, "campplus"))).sum(axis=1)

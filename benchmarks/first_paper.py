@@ -3,9 +3,12 @@
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.harness import UOCLUST, peers, race, speech_of, timed, truth_of, unpacked, whole_process
+from benchmarks.harness import UOCLUST, race, speech_of, timed, truth_of, unpacked, whole_process
+from benchmarks.peers import plain
 from uoclust import cli
+from uoclust.core.arrays import Array
 from uoclust.core.options import BicOptions, DpmmOptions
+from uoclust.io.tables import read_table
 from uoclust.methods import bic, dpmm
 from uoclust.metrics.clustering import score
 from uoclust.runtime.runner import Runner
@@ -13,13 +16,17 @@ from uoclust.runtime.runner import Runner
 LARGE = "ocean-144x8"
 
 
+def _plain_features(name: str) -> list[Array]:
+    return plain.features(read_table(unpacked(name) / "wav.scp").values())
+
+
 def sampler() -> None:
     rows = []
     for name, seeds in (("ocean-24x8", 20), (LARGE, 8)):
         truth, moments = list(truth_of(name).values()), dpmm.summarise(speech_of(name), DpmmOptions())
-        plain = peers().standardised_stats(list(peers().paper_features(unpacked(name))))
+        theirs = plain.moments(_plain_features(name))
         contenders = {
-            "plain compiled sampler": lambda seed, x=plain: peers().dpmm(x, -440.0, 200, seed),
+            "plain compiled sampler": lambda seed, x=theirs: plain.dpmm(x, -440.0, 200, seed),
             "uoclust": lambda seed, x=moments: dpmm.cluster(x, DpmmOptions(seed=seed), Runner(1)).labels,
         }
         for label, run in contenders.items():
@@ -30,10 +37,10 @@ def sampler() -> None:
 
 
 def merging() -> None:
-    features, options = list(peers().paper_features(unpacked(LARGE))), BicOptions(alpha=1.0)
+    features, options = _plain_features(LARGE), BicOptions(alpha=1.0)
     moments = bic.summarise(speech_of(LARGE), options)
     ours, labels = timed(lambda: bic.cluster(moments, options, Runner(1)).labels)
-    theirs, expected = timed(lambda: peers().bic_ahc(features, 1.0), 2)
+    theirs, expected = timed(lambda: plain.bic(features, 1.0), 2)
     race("BIC", "plain NumPy", theirs, ours, f"Same partition: {score(expected, labels).k == 1}.")
 
 

@@ -1,49 +1,60 @@
 """What the benchmarks share. Run one from the top of the checkout: `python -m benchmarks.NAME [PART...]`."""
 
-import importlib.util
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 import soundfile
 from threadpoolctl import threadpool_limits
 
+from benchmarks.corpora.sets import named
 from local.experiment import markdown_table
+from uoclust.cli import guarded
 from uoclust.core.arrays import Array
+from uoclust.core.errors import InputError, some
 from uoclust.data.corpus import read_corpus
 from uoclust.data.speech import CorpusSpeech
+from uoclust.io.archives import ArchiveReader
 from uoclust.io.tables import read_table, read_utt2spk
+from uoclust.runtime.checkpoints import digest
 from uoclust.runtime.runner import Runner
 
 ROOT = Path(__file__).resolve().parent.parent
-SCRATCH = Path(os.environ.get("UOCLUST_SCRATCH") or Path(tempfile.gettempdir(), "uoclust-benchmarks"))
 UOCLUST = [sys.executable, "-m", "uoclust"]
-FIELD_SETS = [
-    "crowd-tail", "digits-6x60", "emotion-10xall", "home-35xall", "rooms-24x10", "studio-12x30", "words-15x30",
-]  # fmt: skip
-# The read speech whose speakers are all in egs/encoder/conf/held_out.
-UNHEARD_SETS = [
-    "an4-24x8", "edge-1x30", "edge-2x15", "edge-40x1", "libri-10x10", "libri-10x20", "libri-10x5", "ocean-24x8",
-]  # fmt: skip
+FIELD_SETS, UNHEARD_SETS = named("field"), named("unheard")
 _ALL_CORES = sorted(os.sched_getaffinity(0))
 Result = TypeVar("Result")
 
 
-def skip(reason: str) -> None:
-    print(f"Skipped: {reason}.")
-    sys.exit(0)
+class LeftOutError(Exception):
+    """Something that a measurement needs is not at hand. The other measurements go on."""
+
+
+def skip(reason: str) -> NoReturn:
+    raise LeftOutError(reason)
 
 
 def speech_root() -> Path:
-    return named_path("UOCLUST_SPEECH", "the evaluation speech")
+    """A DEST of benchmarks.corpora, or the packed speech of the published figures."""
+    return named_path("UOCLUST_SPEECH", "the prepared speech, which docs/data.md shows how to make")
+
+
+def _scratch() -> Path:
+    """Each draw has its own, since a set's name means other utterances in another."""
+    shared = Path(os.environ.get("UOCLUST_SCRATCH") or Path(tempfile.gettempdir(), "uoclust-benchmarks"))
+    seed = Path(speech, "seed").resolve() if (speech := os.environ.get("UOCLUST_SPEECH")) else None
+    return shared / f"drawn-{digest(str(seed), seed.read_bytes())}" if seed and seed.is_file() else shared
+
+
+SCRATCH = _scratch()
 
 
 def need(program: str) -> None:
@@ -52,19 +63,46 @@ def need(program: str) -> None:
 
 
 def set_names() -> list[str]:
-    return sorted(path.stem for path in (speech_root() / "sets").glob("*.tsv"))
+    return named("unheard", "read")
 
 
 def named_path(variable: str, what: str) -> Path:
     if not os.environ.get(variable):
         skip(f"{variable} does not name {what}")
-    return Path(os.environ[variable]).resolve()
+    if not (path := Path(os.environ[variable]).resolve()).exists():
+        raise InputError(f"{variable} names {path}, which does not exist")
+    return path
 
 
 def unpacked(name: str) -> Path:
-    if not (SCRATCH / name).exists():
-        subprocess.run([sys.executable, speech_root() / "unpack.py", SCRATCH, name], check=True, capture_output=True)
-    return SCRATCH / name
+    """A set, a corpus, or the noise, responses or timings, under SCRATCH."""
+    if (path := SCRATCH / name).exists():
+        return path
+    if ((root := speech_root()) / name).is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(root / name)
+    elif (root / "unpack.py").exists():
+        subprocess.run([sys.executable, root / "unpack.py", SCRATCH, name], check=True, capture_output=True)
+    else:
+        skip(f"{root} lacks {name}, which python -m benchmarks.corpora makes")
+    return path
+
+
+def at_hand(makers: Mapping[str, Callable[[], Result]]) -> dict[str, Result]:
+    """The results of those that are not left out, such as a table's columns. The others are announced."""
+    results = {}
+    for name, make in makers.items():
+        try:
+            results[name] = make()
+        except LeftOutError as reason:
+            print(f"{name} is left out: {reason}.\n", flush=True)
+    return results
+
+
+def sets_at_hand(*groups: list[str]) -> list[list[str]]:
+    """The groups, less the sets that are not prepared, and less the groups that this empties."""
+    speech_root()
+    return [found for names in groups if (found := list(at_hand({name: partial(unpacked, name) for name in names})))]
 
 
 def truth_of(name: str) -> dict[str, str]:
@@ -77,7 +115,12 @@ def signals_of(name: str) -> list[Array]:
 
 def peer_vectors(name: str, kind: str) -> Array:
     """`kind` is campplus or ge2e."""
-    return np.load(speech_root() / ("field" if name in FIELD_SETS else "sets") / f"{name}.npz")[kind].astype(np.float32)
+    if not (scp := unpacked(name) / f"{kind}.scp").exists():
+        skip(f"{name} has no {kind}.scp, which python -m benchmarks.peers.embed makes")
+    entries, reader = read_table(scp), ArchiveReader()
+    if lacking := truth_of(name).keys() - entries.keys():
+        raise InputError(f"{scp} lacks {some(lacking)}; delete it, and run python -m benchmarks.peers.embed")
+    return np.array([reader.read(entries[key]) for key in truth_of(name)], np.float32)
 
 
 def speech_of(name: str) -> CorpusSpeech:
@@ -88,17 +131,6 @@ def fresh(name: str) -> Path:
     shutil.rmtree(SCRATCH / "runs" / name, ignore_errors=True)
     (SCRATCH / "runs" / name).mkdir(parents=True)
     return SCRATCH / "runs" / name
-
-
-@cache
-def peers() -> Any:
-    """The plain implementations that come with the evaluation speech."""
-    spec = importlib.util.spec_from_file_location("reference", speech_root().parent / "peers/reference.py")
-    assert spec and spec.loader
-    sys.dont_write_bytecode = True
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    sys.dont_write_bytecode = False
-    return module
 
 
 def use_cores(count: int) -> None:
@@ -129,7 +161,8 @@ class Cost(NamedTuple):
 # A child's peak memory starts from its parent's, so a small go-between starts the command.
 _MEASURE = """import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+if status := subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL):
+    sys.exit(f"The command ended with status {status}: {' '.join(sys.argv[1:])}")
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)"""
 
 
@@ -158,7 +191,11 @@ def main(*parts: Callable[[], None]) -> None:
     by_name = {part.__name__: part for part in parts}
     if not set(sys.argv[1:]) <= set(by_name):
         sys.exit(f"The parts are: {' '.join(by_name)}")
-    for name in sys.argv[1:] or by_name:
-        print(f"## {name}\n", flush=True)
-        use_cores(1)
-        by_name[name]()
+
+    def run() -> None:
+        for name in sys.argv[1:] or by_name:
+            print(f"## {name}\n", flush=True)
+            use_cores(1)
+            at_hand({name: by_name[name]})
+
+    sys.exit(guarded("benchmark", run))

@@ -17,7 +17,9 @@ def make_sets(root: Path) -> Sets:
     for corpus, depth in read_table(PARTS, "CORPUS DEPTH").items():
         paths = [path for path in files_below(root / corpus) if path.suffix.lower() in (".wav", ".flac", ".sph")]
         if not paths:
-            raise InputError(f"no audio below {root / corpus}; add that corpus, or take it out of {PARTS}")
+            raise InputError(
+                f"no audio below {root / corpus}; get that corpus as docs/data.md says, or take it out of {PARTS}"
+            )
         for path in paths:
             parts = path.relative_to(root.absolute()).parts
             utterances.append(Utterance(parts[int(depth)], path.stem, path))
