@@ -14,24 +14,49 @@ from uoclust import cli
 os.environ["UOCLUST_PYTHON"] = sys.executable
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    report = yield
-    if report.skipped and os.environ.get("UOCLUST_NO_SKIPS"):
+# The bounds in the tests were set on these very utterances, so sets that are drawn afresh cannot stand in.
+NO_PACKED_SPEECH = "UOCLUST_SPEECH does not name the packed speech; see docs/data.md"
+
+
+def is_left_out(report):
+    return report.skipped and NO_PACKED_SPEECH in str(report.longrepr)
+
+
+def forbid_skip(report):
+    if report.skipped and os.environ.get("UOCLUST_NO_SKIPS") and not is_left_out(report):
         report.outcome, report.longrepr = "failed", f"skipped, which UOCLUST_NO_SKIPS forbids: {report.longrepr}"
     return report
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return forbid_skip((yield))
+
+
+def pytest_terminal_summary(terminalreporter):
+    if tests := sorted(report.nodeid for report in terminalreporter.stats.get("skipped", ()) if is_left_out(report)):
+        terminalreporter.section(f"{len(tests)} left out")
+        terminalreporter.line("\n".join([NO_PACKED_SPEECH, *tests]))
+
+
 @pytest.fixture(scope="session")
 def speech_root():
-    if not os.environ.get("UOCLUST_SPEECH"):
-        pytest.skip("UOCLUST_SPEECH does not name the evaluation speech")
-    return Path(os.environ["UOCLUST_SPEECH"]).resolve()
+    root = os.environ.get("UOCLUST_SPEECH")
+    if root and not os.path.isdir(root):
+        pytest.fail(f"UOCLUST_SPEECH names {root}, which is not a directory", pytrace=False)
+    if not root or not Path(root, "unpack.py").exists():
+        pytest.skip(NO_PACKED_SPEECH)
+    return Path(root).resolve()
 
 
 @pytest.fixture(scope="session")
 def real(speech_root, tmp_path_factory):
-    """real(name) unpacks a set or a corpus of the evaluation speech."""
+    """real(name) unpacks a set or a corpus of the packed speech."""
     destination = tmp_path_factory.mktemp("speech")
 
     @cache
