@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Train the speaker network and the speech detector on one CPU core. A killed stage goes on from its checkpoint.
-# The corpus directory holds LibriSpeech, speechocean762, an4, commonvoice-train, noise/esc10 and responses/loudspeaker.
+# The corpus directory holds LibriSpeech, speechocean762, an4, commonvoice-train, noise/esc10 and responses/loudspeaker,
+# as python -m benchmarks.corpora writes them.
 # Usage: run.sh [options] /path/to/corpora
 stage=0
 stop_stage=9
