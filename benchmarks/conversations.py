@@ -25,7 +25,8 @@ CASTS = {
 }  # fmt: skip
 LEAST_SECONDS = 2.0  # whoever says less in an excerpt of the timings is left out of it
 _LONGEST_PAUSE = 25  # frames that may pass within a turn
-LONG, SHORT = (420, 20), (20, 3)  # bounds on the seconds of a conversation
+MEETING, LONG, SHORT = (1400, 20), (420, 20), (20, 3)  # bounds on the seconds of a conversation
+_MEETING_REUSE = 8  # times that a meeting may use each person's speech, since nobody here has said enough for one
 _EPISODES = 3
 
 
@@ -95,13 +96,13 @@ def excerpt(timings: list[Turn], start: float, seconds: float) -> list[Turn]:
 def recast(
     timings: list[Turn], cast: Mapping[str, Array], lengths: tuple[float, float], rng: np.random.Generator
 ) -> list[Turn]:
-    """The longest excerpt from a random time that the cast can fill without repeating itself, or nothing."""
-    length = max(turn.end for turn in timings)
+    """The longest excerpt from a random time that the cast can fill, or nothing. Only a meeting repeats itself."""
+    length, uses = max(turn.end for turn in timings), _MEETING_REUSE if lengths == MEETING else 1
     start, seconds = rng.uniform(0, max(0, length - 120)), lengths[0]
     while (seconds := 0.9 * seconds) > lengths[1]:
         turns, parts = excerpt(timings, start, seconds), dict[str, str]()
         for role, frames in _needs(turns).items():
-            if able := [who for who, own in cast.items() if len(own) >= frames and who not in parts.values()]:
+            if able := [who for who, own in cast.items() if uses * len(own) >= frames and who not in parts.values()]:
                 parts[role] = able[rng.integers(len(able))]
         if turns and len(parts) == len(_needs(turns)):
             return [turn._replace(speaker=parts[turn.speaker]) for turn in turns]

@@ -51,7 +51,9 @@ def test_the_bias_lengthens_speech_but_makes_none_and_the_detector_only_takes_aw
     leads = np.array([-3, -1, 1, -1, -3, -1, -1, -3, 1, 1, -3, -3])
     log_probabilities = np.column_stack([0 * leads, leads - 9, leads, *[leads - 9] * 4])
     detected = np.array([0, 0, 0, 0, 0, 0, 0, 0, 0, -5, 9, 9])
-    assert Decision(2, 1).classes(log_probabilities, detected).tolist() == [0, 2, 2, 2, 0, 0, 0, 0, 2, 0, 0, 0]
+    assert Decision(2, 1, 0).classes(log_probabilities, detected).tolist() == [0, 2, 2, 2, 0, 0, 0, 0, 2, 0, 0, 0]
+    detected[2] = 3  # only here are the two sure enough together
+    assert Decision(2, 1, 3).classes(log_probabilities, detected).tolist() == [0, 2, 2, 2, 0, 0, 0, 0, 0, 0, 0, 0]
 
 
 def test_a_local_speaker_who_is_two_people_is_redrawn():

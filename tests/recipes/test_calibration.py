@@ -18,10 +18,18 @@ def make_corpus(corpus):
         files = sorted(make_audio_folder(corpus / name / "wav", 6, 4, seed).iterdir())
         write_table(corpus / name / "wav.scp", {path.stem: path for path in files})
         write_table(corpus / name / "ref_utt2spk", {path.stem: path.stem[:2] for path in files})
-    for folder in ("noise/ambient", "noise/appliances", "responses/room", "timings/ami", "timings/voxconverse"):
+    for folder in (
+        "music",
+        "noise/ambient",
+        "noise/appliances",
+        "responses/room",
+        "timings/ami",
+        "timings/voxconverse",
+    ):
         (corpus / folder).mkdir(parents=True)
     for folder, samples in (
         ("noise/ambient", np.random.default_rng(0).normal(0, 0.1, 9000)),
+        ("music", 0.1 * np.sin(np.arange(9000) / 9)),
         ("responses/room", [0.5]),
     ):
         soundfile.write(corpus / folder / "a.wav", samples, 16000)

@@ -28,6 +28,7 @@ class Decision(NamedTuple):
 
     speech_bias: float  # nats
     veto_weight: float  # on the detector's log odds, where those are negative
+    least_lead: float  # nats that the network and the detector must reach together, somewhere in each run of speech
 
     def classes(self, log_probabilities: Array, detected: Array) -> Array:
         """The bias may lengthen speech, but not make it: in music, the network is often nearly undecided."""
@@ -35,7 +36,8 @@ class Decision(NamedTuple):
         lead = someone.max(axis=1) - log_probabilities[:, 0]
         is_speech = lead + self.speech_bias + self.veto_weight * detected.clip(max=0) > 0
         runs, count = ndimage.label(is_speech)
-        is_real = np.bincount(runs[is_speech & (lead > 0)], minlength=count + 1) > 0
+        is_sure = is_speech & (lead > 0) & (lead + detected > self.least_lead)
+        is_real = np.bincount(runs[is_sure], minlength=count + 1) > 0
         return (1 + someone.argmax(axis=1)) * is_real[runs]
 
 

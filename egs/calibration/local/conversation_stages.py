@@ -3,12 +3,14 @@
 import argparse
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from egs.calibration.local import diarization, talks
 from egs.calibration.local.files import read_calibration, read_json, write_json
+from egs.encoder.local.rendering import read_sounds
 from uoclust.activity.segmentation import Decision, Segmentation
 from uoclust.cli import guarded, inputs, values
 from uoclust.core.arrays import ArrayDict
@@ -17,6 +19,8 @@ from uoclust.io.hashing import digest_of
 from uoclust.io.hub import fetch
 from uoclust.pipelines.job import one_blas_thread
 from uoclust.runtime.atomic import replacing
+
+music = cache(read_sounds)
 
 
 @one_blas_thread()
@@ -35,7 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
             then(work.phase(arguments.stage, parts, compute))
 
     def speech_errors(index: int) -> ArrayDict:
-        return {"errors": diarization.speech_errors(talks.simulate(corpus, index), Segmentation(fetch("segmentation")))}
+        talk = talks.with_music(talks.simulate(corpus, index), music(corpus / "music"), index)
+        return {"errors": diarization.speech_errors(talk, Segmentation(fetch("segmentation")))}
 
     def decide(parts: list[ArrayDict]) -> None:
         write_json(

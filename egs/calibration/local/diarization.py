@@ -30,8 +30,11 @@ from uoclust.io.rttm import MAX_SECONDS, Turn
 from uoclust.metrics.diarization import score_diarization
 
 START = Path(__file__).parent.parent / "conf/start_diarization.json"  # like start.json, for each search
-DECISIONS = [Decision(bias / 4, veto / 4) for bias, veto in itertools.product(range(13), range(7))]
-_TASKS, _PRIOR = 50, 1e-4
+DECISIONS = [
+    Decision(*each)
+    for each in itertools.product(np.arange(0, 3, 0.5).tolist(), np.arange(0, 2, 0.25).tolist(), range(-2, 8))
+]
+_TASKS, _PRIOR = 50, 5e-4
 _COUNT_WEIGHT = 0.05  # what a wrong count costs, in DER
 _COLLAR = FRAME_RATE // 4
 
@@ -117,4 +120,4 @@ def fit_linking(episodes: dict[str, Talk], numbers: Numbers, base: Calibration, 
         return 2 - (table[linear_sum_assignment(table, maximize=True)].sum() + table.max(axis=1).sum()) / table.sum()
 
     start = json.loads(START.read_bytes())["voices"]
-    return rounded(search(start, lambda rng: [_part_of(each, rng) for each in tasks], loss, generations, 10 * _PRIOR))
+    return rounded(search(start, lambda rng: [_part_of(each, rng) for each in tasks], loss, generations, 2 * _PRIOR))

@@ -15,14 +15,14 @@ from uoclust.core.arrays import Array, ArrayDict, blocks
 from uoclust.diarization.hearing import BLOCK, Hearing
 from uoclust.diarization.units import Units, units_of_vectors
 from uoclust.encoders.network import Network
-from uoclust.features.mel import mel_energies
+from uoclust.features.mel import RATE, mel_energies
 from uoclust.io.audio import FULL_SCALE
 from uoclust.io.rttm import Turn
 from uoclust.runtime.runner import Runner
 
 HALF = 0
-_SHORT_EVERY, _LOOPED_EVERY, _MOVING_EVERY = 4, 16, 5  # conversations
-_LOOP = 15 * FRAME_RATE
+_MEETING_EVERY, _SHORT_EVERY, _LOOPED_EVERY, _MOVING_EVERY = 6, 4, 16, 5  # conversations
+_LOOP, _MUSIC = 15 * FRAME_RATE, 15 * RATE
 _WINDOW, _HOPS = 150, (24, 75)  # frames, as in Kaldi's and VBx's recipes
 
 
@@ -33,8 +33,16 @@ class Talk(NamedTuple):
 
 def simulate(corpus: Path, index: int) -> Conversation:
     lengths = conversations.LONG if (index + 1) % _SHORT_EVERY else conversations.SHORT
+    lengths = lengths if index % _MEETING_EVERY else conversations.MEETING
     loop = _LOOP if index % _LOOPED_EVERY == 2 else None
     return conversations.simulate(corpus, HALF, index, lengths, loop, moving=index % _MOVING_EVERY < 2)
+
+
+def with_music(talk: Conversation, music: list[Array], index: int) -> Conversation:
+    """Followed by a piece of recorded music, as loud as the talk."""
+    rng = np.random.default_rng(index)
+    piece = np.resize((chosen := music[index % len(music)])[rng.integers(len(chosen) // 2) :], _MUSIC)
+    return talk._replace(samples=np.append(talk.samples, piece * (talk.samples.std() / (piece.std() + 1e-9))))
 
 
 def spans_of(turns: list[Turn]) -> Array:
