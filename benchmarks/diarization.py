@@ -20,7 +20,7 @@ import soundfile
 from benchmarks import conversations as simulation
 from benchmarks import harness
 from benchmarks.conversations import CASTS, LONG, SHORT, Conversation
-from benchmarks.harness import SCRATCH, UOCLUST, named_path, speech_root, unpacked, whole_process
+from benchmarks.harness import SCRATCH, UOCLUST, named_path, unpacked, whole_process
 from egs.encoder.local.rendering import read_sounds
 from uoclust.core.arrays import Array
 from uoclust.features.mel import RATE
@@ -54,7 +54,7 @@ def _sets() -> dict[str, tuple[Path, list[Turn]]]:
         name: _written(name, (simulation.simulate(_corpus(), HALF, index, lengths) for index in indices))
         for name, (indices, lengths) in kinds.items()
     }
-    clips = speech_root() / "meetings/ami-clips"
+    clips = unpacked("meetings/ami-clips")
     talks = (Conversation(path.stem, soundfile.read(path)[0], []) for path in sorted(clips.glob("*.flac")))
     return sets | {"AMI clips": (_written("clips", talks)[0], read_rttm(clips / "ref.rttm"))}
 
@@ -151,7 +151,7 @@ def disturbances() -> None:
 
 
 def vectors() -> None:
-    meeting = speech_root() / "meetings/ES2005a"
+    meeting = unpacked("meetings/ES2005a")
     systems = {
         "uoclust": _diarized(meeting, "--vectors", meeting / "xvector.ark"),
         "uoclust, told the count": _diarized(meeting, "--vectors", meeting / "xvector.ark", "--num-speakers", 4),

@@ -13,7 +13,7 @@ from uoclust.archive.model import Registry
 from uoclust.core.arrays import Array, unit
 from uoclust.core.grouping import sum_by_label
 from uoclust.encoders import background, open_network
-from uoclust.encoders.streams import Encoder, Stream, read_streams
+from uoclust.encoders.streams import Encoder, Stream, read_stream
 from uoclust.encoders.supervector import Supervector
 from uoclust.io.tables import read_utt2spk
 from uoclust.metrics.clustering import score
@@ -24,7 +24,7 @@ def _speakers(name: str) -> Array:
 
 
 def _stream(name: str, encoder: Encoder) -> Stream:
-    return read_streams(speech_of(name), [encoder])[encoder.stream]
+    return read_stream(speech_of(name), encoder)
 
 
 def best_cut(vectors: Array, speakers: Array) -> float:

@@ -1,17 +1,23 @@
 """Archive sizes, on two cores. The vectors are synthetic, and the long audio is repeated."""
 
+import filecmp
+import json
+import re
 import shutil
-from functools import partial
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
-from scipy.cluster.hierarchy import fcluster, linkage
-from sklearn.cluster import HDBSCAN
-from threadpoolctl import threadpool_limits
 
 from benchmarks import harness
-from benchmarks.harness import UOCLUST, timed, truth_of, unpacked, whole_process
+from benchmarks.harness import UOCLUST, truth_of, unpacked, whole_process
 from benchmarks.synthetic import Population, nearest_centres, write_vectors
 from uoclust.core.arrays import Array, unit
 from uoclust.engine import neighbourhoods
@@ -24,55 +30,117 @@ from uoclust.methods import dpmm
 from uoclust.metrics.clustering import score
 
 
+class _Set(NamedTuple):
+    data: Path
+    truth: Array
+    centres: Array
+
+    @classmethod
+    def drawn(cls, count: int, speakers: int, zipf: bool) -> "_Set":
+        truth, centres = _population().speakers(count, speakers, zipf)
+        write_vectors(data := harness.fresh("synthetic"), _population().vectors(truth, centres))
+        return cls(data, truth, centres)
+
+    @property
+    def arguments(self) -> list[object]:
+        return ["--vectors", self.data / "vectors.scp", self.data, self.data / "out"]
+
+    def vectors(self) -> Iterator[Array]:
+        return _population().vectors(self.truth, self.centres)
+
+    def k_by_true_centres(self) -> float:
+        """The square of the share of a sample that is right, which is K where errors scatter."""
+        some = next(self.vectors())[:_SAMPLE]
+        return float((nearest_centres(some, self.centres) == self.truth[: len(some)]).mean() ** 2)
+
+    def clustered(self, repeats: int = 1) -> list[object]:
+        cost = whole_process(*UOCLUST, "cluster", *self.arguments, repeats=repeats)
+        found = read_summary(out := self.data / "out")["counts"]["speakers"]
+        return [f"{found:,}", _k(self.truth, out), self.k_by_true_centres(), cost]
+
+
+_SAMPLE = 20_000
+_COLUMNS = ["Found", "K", "K by true centres", "Whole process"]
+_population = cache(Population.measured)
+
+
 def _k(truth: Array, out: Path) -> float:
-    return score(truth.tolist(), read_utt2spk(out / "utt2spk").values()).k
+    return score(truth, np.loadtxt(out / "labels", int, usecols=1)).k
 
 
-def _cluster(vectors: Array, name: str, repeats: int = 1) -> tuple[Path, harness.Cost]:
-    scp = write_vectors(data := harness.fresh(name), vectors)
-    return data / "out", whole_process(*UOCLUST, "cluster", data, data / "out", "--vectors", scp, repeats=repeats)
+def _at_size(*sizes: tuple[int, int, bool]) -> None:
+    harness.use_cores(2)
+    for count, speakers, zipf in sizes:
+        drawn, new = _Set.drawn(count, speakers, zipf), harness.fresh("new")
+        row, out = drawn.clustered(), drawn.data / "out"
+        scp = write_vectors(new, _population().vectors(drawn.truth[:1000], drawn.centres, 2), "v")
+        np.save(new / "sample.npy", next(_population().vectors(np.array([speakers // 2]), drawn.centres, 3)))
+        row += [whole_process(*UOCLUST, "find", out, new / "sample.npy", repeats=2)]
+        row += [whole_process(*UOCLUST, "update", out, new, new / "out", "--vectors", scp, repeats=1)]
+        name = f"{count:,} of {speakers:,}, {'Zipf' if zipf else 'equal'}"
+        harness.show(["Vectors", *_COLUMNS, "find", "Adding 1,000"], [[name, *row]])
+        print(read_summary(out)["seconds"], flush=True)
+
+
+def small() -> None:
+    _at_size((20_000, 500, True), (100_000, 2000, True), *((100_000, count, False) for count in (10_000, 50_000)))
+
+
+def two_million() -> None:
+    _at_size((2_000_000, 2000, True), (2_000_000, 2000, False))
+
+
+def ten_million_zipf() -> None:
+    _at_size((10_000_000, 100_000, True))
+
+
+def ten_million_equal() -> None:
+    _at_size((10_000_000, 100_000, False))
 
 
 def peers() -> None:
+    if not all(map(find_spec, ("faiss", "igraph"))):
+        harness.skip("faiss-cpu and igraph are not installed")
     harness.use_cores(2)
-    vectors, truth, _ = Population.measured().draw(20_000, 500)
-    out, cost = _cluster(vectors, "peers", repeats=2)
-    rows = [("uoclust, whole process", cost.seconds, _k(truth, out))]
-    with threadpool_limits(2):
-        seconds, tree = timed(lambda: linkage(vectors, "average", "cosine"), 1)
-        best = max(score(truth, fcluster(tree, level, "distance")).k for level in np.arange(0.3, 0.8, 0.02))
-        rows.append(("SciPy's average linkage, at its best cut", seconds, best))
-        seconds, labels = timed(
-            lambda: HDBSCAN(2, algorithm="brute", n_jobs=2, copy=False).fit_predict(unit(vectors)), 1
-        )
-    labels = np.where(labels < 0, -1 - np.arange(len(labels)), labels)
-    rows.append(("scikit-learn's HDBSCAN, by brute force", seconds, score(truth, labels).k))
-    harness.show(["20,000 vectors, 500 speakers", "Seconds", "K"], [(*row[:2], f"{row[2]:.4f}") for row in rows])
+    drawn, work = _Set.drawn(1_000_000, 10_000, True), harness.fresh("graph")
+    rows = [["uoclust", *drawn.clustered()]]
+    np.save(work / "vectors.npy", np.concatenate([unit(block) for block in drawn.vectors()]))
+    command = "env", "OMP_NUM_THREADS=2", "OPENBLAS_NUM_THREADS=2", sys.executable, "-m", "benchmarks.peers.graph"
+    megabytes = whole_process(*command, work / "vectors.npy", work, repeats=1).megabytes
+    for name, seconds in json.loads((work / "seconds.json").read_bytes()).items():
+        found = score(drawn.truth, np.load(work / f"{name}.npy"))
+        rows.append([f"faiss, {name}", f"{found.clusters:,}", found.k, "", harness.Cost(seconds, megabytes)])
+    harness.show(["A million vectors of 10,000 speakers, Zipf", *_COLUMNS], rows)
 
 
-def large() -> None:
+def _task_of(log: Path) -> str:
+    """The id of the second task of the array that writes beside this log, and of no other."""
+    listing = subprocess.check_output(["squeue", "--me", "--noheader", "--array", "--format=%i %o"], text=True)
+    tasks = (line.partition(" ") for line in listing.splitlines())
+    return next(
+        task for task, _, script in tasks if task.endswith("_2") and Path(script).is_relative_to(log.parents[1])
+    )
+
+
+def slurm() -> None:
+    """A task of a late phase is killed, and the step is run again."""
+    harness.need("squeue")
     harness.use_cores(2)
-    rows = []
-    for count, speakers in ((100_000, 2000), (1_000_000, 10_000)):
-        vectors, truth, centres = Population.measured().draw(count + 1000, speakers)
-        out, cost = _cluster(vectors[:count], "large")
-        best = score(truth[:count].tolist(), nearest_centres(vectors[:count], centres).tolist()).k
-        scp = write_vectors(new := harness.fresh("new"), vectors[count:], "v")
-        added = whole_process(*UOCLUST, "update", out, new, new / "out", "--vectors", scp, repeats=2)
-        found, reached = read_summary(out)["counts"]["speakers"], f"{_k(truth[:count], out):.4f}"
-        rows.append((f"{count:,}", f"{speakers:,}", f"{found:,}", reached, f"{best:.4f}", cost, added))
-        print(read_summary(out)["seconds"], "K after the update:", _k(truth, new / "out"))
-    harness.show(["Vectors", "Speakers", "Found", "K", "K by true centres", "Whole process", "Adding 1,000"], rows)
-
-
-def small_speakers() -> None:
-    harness.use_cores(2)
-    rows = []
-    for each in (2, 5, 10):
-        vectors, truth, _ = Population.measured().draw(100_000, 100_000 // each, zipf=False)
-        out, cost = _cluster(vectors, "small")
-        rows.append((f"{100_000 // each:,}", f"{read_summary(out)['counts']['speakers']:,}", _k(truth, out), cost))
-    harness.show(["Speakers of 100,000 vectors", "Found", "K", "Whole process"], rows)
+    drawn, started = _Set.drawn(1_000_000, 10_000, True), time.perf_counter()
+    step = [harness.ROOT / "steps/cluster.sh", "--nj", 2, "--cmd", "run_slurm.sh --mem 2G", *drawn.arguments]
+    with subprocess.Popen(list(map(str, step)), stderr=subprocess.DEVNULL) as first:
+        log = drawn.data / "out/log/placing6.2.log"
+        while first.poll() is None and not (log.exists() and "finished part" in log.read_text()):
+            time.sleep(0.2)
+        subprocess.run(["scancel", "--signal=KILL", "--full", _task_of(log)], check=True)
+    subprocess.run(list(map(str, step)), check=True)
+    seconds, peaks = time.perf_counter() - started, dict[str, list[str]]()
+    for path in sorted((drawn.data / "out/log").glob("*.log")):
+        peaks.setdefault(path.name.partition(".")[0], []).extend(re.findall(r"Peak memory: (\d+)", path.read_text()))
+    harness.show(["Phase", "Each job's peak, MB"], [(phase, ", ".join(own)) for phase, own in peaks.items()])
+    whole_process(*UOCLUST, "cluster", *drawn.arguments[:-1], drawn.data / "command", repeats=1)
+    is_same = filecmp.cmp(drawn.data / "out/utt2spk", drawn.data / "command/utt2spk", shallow=False)
+    print(f"Killed run's status: {first.returncode}; both runs: {seconds:.0f} s; the command's labels: {is_same}\n")
 
 
 def hundred_hours() -> None:
@@ -127,4 +195,6 @@ def first_paper() -> None:
 
 
 if __name__ == "__main__":
-    harness.main(peers, large, small_speakers, hundred_hours, batches, first_paper)
+    harness.main(
+        small, peers, two_million, ten_million_zipf, ten_million_equal, slurm, hundred_hours, batches, first_paper
+    )

@@ -107,9 +107,10 @@ def voices(tmp_path_factory):
 @pytest.fixture
 def sharded(monkeypatch):
     """Send small inputs down the path for archives."""
-    from uoclust.engine import assignment, shards
-    from uoclust.evidence.embedding import inference
+    from uoclust.data import speech
+    from uoclust.evidence.embedding import inference, sharded
 
     monkeypatch.setattr(inference, "DENSE", 150)
-    for module in (shards, assignment):
-        monkeypatch.setattr(module, "BATCH", 50)
+    monkeypatch.setattr(speech, "HELD_IN_MEMORY", 150)
+    for name, value in {"FIRST_PORTION": 100, "BATCH": 40, "_SUMMED": 30, "SHARD": 80, "BRIEF": 160}.items():
+        monkeypatch.setattr(sharded, name, value)

@@ -46,26 +46,34 @@ run_job() {
 
 # fan_out LOG_DIR PROGRAM ARGUMENT...: run a uoclust program through $cmd, with its parallel phases spread over jobs.
 # With --plan, the program does its serial work and then names the next phase with parts left, or finishes.
+# If it also names a folder in .work, beside LOG_DIR, that holds all that the jobs need.
 # shellcheck disable=SC2154
 fan_out() {
-  local logs=$1 variable=JOB round=0 phase parts jobs finished=' '
+  local logs=$1 variable=JOB round=0 phase parts folder jobs program finished=' '
   shift
   while [[ $logs == *$variable* ]]; do variable+=X; done
   escape_for_launcher "$@" --threads "$num_threads"
+  program=("${escaped[@]}")
   while true; do
-    run_job "$logs/serial.$((++round)).log" "${escaped[@]}" --plan || return
-    if ! [[ $said =~ (^|$'\n')next\ phase:\ ([a-z0-9]+)\ ([0-9]+) ]]; then
+    run_job "$logs/serial.$((++round)).log" "${program[@]}" --plan || return
+    if ! [[ $said =~ (^|$'\n')next\ phase:\ ([a-z0-9]+)\ ([0-9]+)\ ?([a-z0-9.]*) ]]; then
       [ -z "$said" ] || echo "$said" >&2
       return 0
     fi
-    phase=${BASH_REMATCH[2]} parts=${BASH_REMATCH[3]}
+    phase=${BASH_REMATCH[2]} parts=${BASH_REMATCH[3]} folder=${BASH_REMATCH[4]}
     if [[ $finished == *" $phase "* ]]; then
       echo "$0: the jobs of '$phase' left no usable results. They need this directory on a shared file system," \
         "and input that is the same each time it is read." >&2
       return 1
     fi
     jobs=$((parts < nj ? parts : nj))
-    launch "$variable=1:$jobs" "$logs/$phase.$variable.log" "${escaped[@]}" --share "$phase" "$variable" "$jobs" || return
+    if [ -n "$folder" ]; then
+      escape_for_launcher "${uoclust[@]}" job "$(dirname -- "$logs")/.work/$folder"
+      escaped+=("$variable" "$jobs" "$num_threads")
+    else
+      escaped=("${program[@]}" --share "$phase" "$variable" "$jobs")
+    fi
+    launch "$variable=1:$jobs" "$logs/$phase.$variable.log" "${escaped[@]}" || return
     finished+="$phase "
   done
 }

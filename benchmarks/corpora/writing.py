@@ -18,7 +18,8 @@ from uoclust.core.arrays import Array
 from uoclust.data.wav_scp import path_entry
 from uoclust.features.mel import RATE
 from uoclust.io.audio import FULL_SCALE, Recording, Source, resample
-from uoclust.io.rttm import read_rttm, write_rttm
+from uoclust.io.rttm import read_rttm
+from uoclust.io.rttm_writing import write_rttm
 from uoclust.io.tables import write_speaker_tables, write_table
 from uoclust.runtime.atomic import staging
 

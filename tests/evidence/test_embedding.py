@@ -12,15 +12,16 @@ from uoclust import score
 from uoclust.core.arrays import unit
 from uoclust.core.grouping import sum_by_label
 from uoclust.encoders.streams import Stream
-from uoclust.engine.assignment import absorb
 from uoclust.engine.bounds import enforce_count_bounds
 from uoclust.engine.linkage import agglomerate
 from uoclust.engine.odds import HOME, NEXT_RIVAL, RIVAL, SpeakerTable, log_odds
 from uoclust.engine.priors import likeliest_log_concentration
+from uoclust.engine.regrouping import merged
 from uoclust.evidence.embedding.calibration import shipped
 from uoclust.evidence.embedding.certainty import Margins
 from uoclust.evidence.embedding.plda import Plda, statistics
 from uoclust.evidence.embedding.scoring import ScoringModel, fit_scoring, infer
+from uoclust.runtime.runner import Runner
 
 SIZE = 12
 MODEL = Plda(float(SIZE), 0.1, 0.05, 3.0, 1.0, 0.4)
@@ -92,8 +93,9 @@ def test_agglomeration_leaves_no_merge_worth_making_and_keeps_known_speakers_apa
 def test_two_known_speakers_who_are_sure_of_one_row_do_not_both_join_it():
     items = statistics(np.tile(unit(np.ones(SIZE)), (12, 1)), np.full(12, 9.0))
     items[:2, 1] = 1
-    labels = absorb(MODEL, items[2:].sum(axis=0, keepdims=True), items[:2])[1]
+    labels = merged(MODEL, np.vstack([items[:2], items[2:].sum(axis=0)]), np.arange(3), Runner(1))
     assert labels[0] != labels[1]
+    assert labels[2] in labels[:2]
 
 
 def test_agglomeration_ends_where_two_rows_see_their_odds_differently():

@@ -1,13 +1,8 @@
-import signal
-import subprocess
-import sys
-import time
-
 import numpy as np
 import pytest
 import soundfile
 import soxr
-from support import ROOT, embeddings, gaussian_speakers, make_vectors_dir, scored, shell, snapshot, summary
+from support import embeddings, gaussian_speakers, make_vectors_dir, scored, summary
 
 from uoclust import InputError, SpeakerClustering, score
 from uoclust.core.arrays import unit
@@ -224,34 +219,3 @@ def test_vectors_must_cover_the_utterances(uoclust, tmp_path):
 def test_long_recordings_point_to_diarize(signals, uoclust, tmp_path):
     soundfile.write(tmp_path / "long.wav", np.concatenate(signals * 2), 16000)
     assert "uoclust diarize" in uoclust("cluster", tmp_path, tmp_path / "out").err
-
-
-CHECKPOINTING = """import os, sys, time, uoclust.cli
-from uoclust.engine import shards as sharded
-from uoclust.runtime import checkpoints
-checkpoints.CHECKPOINT_AFTER_SECONDS = 0
-shard = sharded.Sharded._cluster_shard
-def watched(self, index):
-    os.write(1, b"%d\\n" % index)  # one write, as two threads report at once
-    time.sleep(600 if index == 2 and "--threads=1" in sys.argv else 0)
-    return shard(self, index)
-sharded.Sharded._cluster_shard = watched
-sys.exit(uoclust.cli.main())"""
-
-
-def test_archives_give_one_result_whether_killed_and_resumed_or_spread_over_jobs(uoclust, tmp_path):
-    (data, *options), truth = make_vectors_dir(tmp_path / "data", *embeddings(300, 25, noise=0.9))
-    uoclust("cluster", data, tmp_path / "unbroken", *options)
-    assert scored(truth, tmp_path / "unbroken").k > 0.95
-    command = [sys.executable, "-c", CHECKPOINTING, "cluster", data, tmp_path / "resumed", *options]
-    with subprocess.Popen([*command, "--threads=1"], stdout=subprocess.PIPE, text=True) as process:
-        assert [process.stdout.readline() for _ in range(3)] == ["0\n", "1\n", "2\n"]
-        time.sleep(0.1)
-        process.send_signal(signal.SIGKILL)
-    assert not (tmp_path / "resumed/utt2spk").exists()
-    assert sorted(shell(*command).stdout.split()[:2]) == ["2", "3"]
-
-    shell(ROOT / "steps/cluster.sh", "--nj", 3, *options, data, tmp_path / "spread")
-    for name in ("utt2spk", "confidence", "count_posterior"):
-        assert len({(tmp_path / out / name).read_bytes() for out in ("unbroken", "resumed", "spread")}) == 1
-    assert not [path for path in snapshot(tmp_path / "resumed") if ".work" in path.parts]

@@ -7,7 +7,8 @@ import pytest
 from support import shell
 
 from uoclust import InputError, score_diarization
-from uoclust.io.rttm import Turn, read_rttm, write_rttm
+from uoclust.io.rttm import Turn, read_rttm
+from uoclust.io.rttm_writing import write_rttm
 
 
 @pytest.fixture

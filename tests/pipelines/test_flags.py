@@ -7,6 +7,7 @@ import soxr
 from support import conversation
 
 from uoclust.core.arrays import unit
+from uoclust.core.texts import Texts
 from uoclust.data.flags import overlapped
 from uoclust.encoders.change import change_within
 from uoclust.encoders.flags import distance_to_earlier
@@ -37,7 +38,7 @@ def test_near_copies_are_found_among_many_and_only_the_later_is_marked():
     rng = np.random.default_rng(0)
     vectors = unit(rng.normal(size=(40, 192))[rng.integers(40, size=20_000)] + 0.8 * rng.normal(size=(20_000, 192)))
     vectors[-200:] = unit(vectors[:200] + 0.01 * rng.normal(size=(200, 192)))
-    is_copy = distance_to_earlier(Stream.of(vectors, 0.8)) < 0.1
+    is_copy = distance_to_earlier(Stream.of(vectors, 0.8).rows) < 0.1
     assert not is_copy[:-200].any() and is_copy[-200:].mean() > 0.95
 
 
@@ -49,7 +50,7 @@ def test_overlap_is_as_every_pair_shows():
     )
     shared = np.minimum.outer(times[:, 1], times[:, 1]) > np.maximum.outer(times[:, 0], times[:, 0])
     expected = (shared & (np.array(recordings)[:, None] == recordings)).sum(axis=1) > 1
-    assert overlapped(recordings, times).tolist() == expected.tolist() and 0 < expected.sum() < 60
+    assert overlapped(Texts.of(recordings), times).tolist() == expected.tolist() and 0 < expected.sum() < 60
 
 
 def test_each_flag_is_set_and_lasts(real, uoclust, tmp_path):

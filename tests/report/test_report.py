@@ -3,7 +3,8 @@ import soundfile
 from selenium.webdriver import Keys
 from support import conversation, embeddings, make_feats_dir, make_vectors_dir
 
-from uoclust.io.rttm import Turn, write_rttm
+from uoclust.io.rttm import Turn
+from uoclust.io.rttm_writing import write_rttm
 from uoclust.io.tables import read_table, write_table
 from uoclust.report.comparison import compare
 

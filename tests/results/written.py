@@ -4,7 +4,8 @@ import numpy as np
 import soundfile
 
 from uoclust.data.folder import scan
-from uoclust.io.rttm import Turn, write_rttm
+from uoclust.io.rttm import Turn
+from uoclust.io.rttm_writing import write_rttm
 from uoclust.io.summary import write_summary
 from uoclust.io.tables import write_speaker_tables, write_table
 from uoclust.pipelines.job import Input

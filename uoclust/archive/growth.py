@@ -7,26 +7,28 @@ import numpy as np
 from uoclust.archive.linking import apart_within, voices_apart
 from uoclust.archive.model import Batch, Registry
 from uoclust.archive.naming import fill_names, match_labels, next_number
-from uoclust.core.arrays import Array, ArrayDict, blocks, by_utterance, evenly_spaced, first_seen_order
+from uoclust.core.arrays import Array, blocks, by_utterance, evenly_spaced, first_seen_order
 from uoclust.core.errors import InputError
+from uoclust.core.grouping import in_first_seen_order
 from uoclust.core.options import AutoOptions
 from uoclust.encoders.encoding import Embeddings
 from uoclust.encoders.streams import Stream
-from uoclust.engine.assignment import BATCH, GrowingTable, in_first_seen_order
 from uoclust.engine.cannot_link import CannotLink
 from uoclust.engine.gibbs import NEW
-from uoclust.engine.odds import ALONE, SpeakerTable
+from uoclust.engine.odds import ALONE, BATCH, SpeakerTable
 from uoclust.engine.results import Clustering
 from uoclust.engine.table import ANCHORS
 from uoclust.evidence.embedding import inference
 from uoclust.evidence.embedding.certainty import Margins, chance_of_lead
 from uoclust.evidence.embedding.scoring import ScoringModel, rescaled
+from uoclust.evidence.embedding.sharded import Sharded
 from uoclust.runtime.runner import Runner
+from uoclust.runtime.shards import Rows, rows_after
 
 
 def check_width(registry: Registry, embeddings: Embeddings) -> None:
     stored, new = (
-        Stream(rows[:, registry.encoding.width :]).embeddings.shape[1]
+        Stream(rows[:1][:, registry.encoding.width :]).embeddings.shape[1]
         for rows in (registry.embeddings, embeddings.rows)
     )
     if stored != new and len(embeddings.rows):
@@ -35,7 +37,7 @@ def check_width(registry: Registry, embeddings: Embeddings) -> None:
         )
 
 
-def _asked(registry: Registry, rows: Array) -> tuple[ScoringModel, SpeakerTable]:
+def _asked(registry: Registry, rows: Rows) -> tuple[ScoringModel, SpeakerTable]:
     """The stored speakers, under the scale that they and these rows show if the model still holds every embedding."""
     scoring, table = registry.scoring, registry.table
     if len(registry.sample) == len(registry.labels) and len(rows):
@@ -72,7 +74,7 @@ def _afresh(
     registry: Registry, embeddings: Embeddings, options: AutoOptions, runner: Runner, apart: CannotLink | None
 ) -> tuple[Clustering, Array]:
     """While the model still holds every embedding, all are clustered again, and the scale is inferred again."""
-    rows, known = np.concatenate([registry.embeddings, embeddings.rows]), None
+    rows, known = rows_after(registry.embeddings, embeddings.rows), None
     if registry.pinned.any():
         known = np.full(len(rows), -1)
         known[np.flatnonzero(registry.pinned)] = first_seen_order(registry.labels[registry.pinned])
@@ -86,37 +88,22 @@ def _onto_table(
     registry: Registry, embeddings: Embeddings, options: AutoOptions, runner: Runner, apart: CannotLink | None
 ) -> tuple[Clustering, Array]:
     """Old utterances move only when their speakers merge, and the scale stays. Stored voices' speakers never merge."""
-    rows, stored, batches = embeddings.rows, len(registry.labels), blocks(len(embeddings.rows), BATCH)
-
-    def grown(scoring: ScoringModel) -> tuple[Array, Array]:
-        start = registry.table.copy()
-        start[:, ANCHORS] = np.bincount(registry.labels[registry.pinned], minlength=len(start)) > 0
-        start[:, ANCHORS] = 1 if apart else start[:, ANCHORS]
-        growing = GrowingTable(scoring.plda, start)
-        for block in batches:
-            growing.add(scoring.items(rows[block]))
-            runner.tick(block.stop, len(rows))
-        old, new = np.split(growing.labels, [len(start)])
-        table = growing.table
-        if apart:
-            table, new = apart.at(slice(stored, None)).parted(
-                scoring.plda, lambda at: scoring.items(rows[at]), table, new
-            )
-        return in_first_seen_order(table, np.concatenate([old[registry.labels], new]))
-
-    def compute(_: int) -> ArrayDict:
-        table, labels = grown(registry.scoring)
-        scoring = registry.scoring.given_count(len(table), len(labels))
-        if scoring.log_concentration > registry.scoring.log_concentration + 1:  # far more newcomers than expected
-            table, labels = grown(scoring)
-        speakers = SpeakerTable(scoring.plda, table)
-        choices = (speakers.choices(scoring.items(rows[block]), labels[stored:][block]) for block in batches)
-        leads = np.concatenate([np.full(stored, np.inf), *(each.lead(each.present) for each in choices)])
-        found = inference.summarised(Margins.of(scoring, table, labels, leads), scoring.calibration, options.bounds)
-        found["confidence"][:stored] = registry.confidence
-        return scoring.arrays() | found | {"table": table, "labels": labels, "sample": registry.sample}
-
-    return inference.result_of(runner.phase("adding", 1, compute)[0]), registry.embeddings
+    rows, start, scoring = embeddings.rows, registry.table.copy(), registry.scoring
+    start[:, ANCHORS] = 1 if apart else np.bincount(registry.labels[registry.pinned], minlength=len(start)) > 0
+    sharded = Sharded(scoring, rows, np.arange(len(rows)), start, runner)
+    state = sharded.run(options.seed, options.bounds)
+    scoring, table, new = sharded.scoring, state.table, state.labels
+    if apart:
+        own = apart.at(slice(len(registry.labels), None))
+        table, new = own.parted(scoring.plda, lambda at: scoring.items(rows[at]), table, new)
+        state.leads[new != state.labels] = 0
+    found = inference.summarised(
+        Margins.of(scoring, table, new, state.leads, runner), scoring.calibration, options.bounds
+    )
+    found["confidence"] = np.append(registry.confidence, found["confidence"])
+    table, labels = in_first_seen_order(table, np.append(state.started[registry.labels], new))
+    part = scoring.arrays() | found | {"table": table, "labels": labels, "sample": registry.sample}
+    return inference.result_of(part), registry.embeddings
 
 
 def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runner) -> tuple[Registry, Clustering]:
@@ -162,9 +149,12 @@ def changes(before: Registry, after: Registry) -> list[str]:
     """What an update did to the speakers, and to the utterances that were there before."""
     position = {name: label for label, name in enumerate(after.names)}
     expected = np.array([position.get(name, -1) for name in before.names])
-    old, new = (by_utterance(each.labels, before.item_of, -1) for each in (before, after))
+    moved = np.flatnonzero(
+        by_utterance(expected[before.labels] != after.labels[: len(before.labels)], before.item_of, 0)
+    )
+    old, new = (each.labels[before.item_of[moved]] for each in (before, after))
     lines = [f"new {name}" for name in sorted(position.keys() - set(before.names))]
     for label in np.flatnonzero(expected < 0):
         lines.append(f"merged {before.names[label]} {after.names[np.bincount(new[old == label]).argmax()]}")
-    moved = np.flatnonzero((expected[old] != new) & (old >= 0))
-    return lines + [f"moved {before.roster.keys[u]} {before.names[old[u]]} {after.names[new[u]]}" for u in moved]
+    rows = zip(before.roster.keys[moved], old.tolist(), new.tolist(), strict=True)
+    return lines + [f"moved {key} {before.names[was]} {after.names[now]}" for key, was, now in rows]

@@ -127,8 +127,8 @@ class Registry:
             and indexes(self.origin_of, utterances, 0, len(self.origins))
             and indexes(self.labels, items, 0, len(self.names))
             and indexes(self.sample, len(self.embeddings), 0, items)
-            and len(np.unique(self.item_of[self.item_of >= 0])) == items
-            and len(np.unique(self.labels)) == len(set(self.names)) == len(self.names) > 0
+            and np.count_nonzero(np.bincount(self.item_of + 1)[1:]) == items
+            and np.count_nonzero(np.bincount(self.labels)) == len(set(self.names)) == len(self.names) > 0
             and indexes(self.serials, len(self.names), 0, self.next_serial)
             and len(np.unique(self.serials)) == len(self.names)
             and all(name == normal_name(name) for name in self.full_names.values())

@@ -9,6 +9,7 @@ import numpy as np
 
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError
+from uoclust.core.texts import Texts
 
 _UNSAFE = re.compile(r"[^0-9A-Za-z\xa0-\U0010ffff]+")  # spaces, controls and ASCII punctuation
 
@@ -47,10 +48,10 @@ def fill_names(count: int, given: Mapping[int, str], retired: Collection[str] = 
     return [given.get(label) or next(fresh) for label in range(count)]
 
 
-def known_names(labels: Array, keys: list[str], known: Mapping[str, str]) -> list[str]:
-    given = (
-        {label: known[key] for key, label in zip(keys, labels.tolist(), strict=True) if key in known} if known else {}
-    )
+def known_names(labels: Array, keys: Texts, known: Mapping[str, str]) -> list[str]:
+    given = {
+        int(labels[at]): name for at, name in zip(keys.find(known).tolist(), known.values(), strict=True) if at >= 0
+    }
     return fill_names(int(labels.max()) + 1, given)
 
 
@@ -60,9 +61,16 @@ def next_number(names: Iterable[str]) -> int:
 
 def match_labels(before: Array, after: Array, pinned: Array) -> dict[int, int]:
     """For new labels, the old one whose name each takes: pinned ones first, then by the most items in common."""
-    base = int(after.max()) + 1
-    pairs, inverse = np.unique(before * base + after, return_inverse=True)
-    claims = np.bincount(inverse, 1 + pinned * float(len(before)))
+    base, usual = int(after.max()) + 1, np.full(before.max() + 1, -1)
+    usual[before] = after
+    is_odd, weights = usual[before] != after, np.where(pinned, 1.0 + len(before), 1.0)
+    # Sorting only what departs from one label of its speaker's keeps this quick for a large archive.
+    totals, olds = np.bincount(before, weights * ~is_odd), np.flatnonzero(usual >= 0)
+    pairs, inverse = np.unique(
+        np.append(olds * base + usual[olds], before[is_odd].astype(np.int64) * base + after[is_odd]),
+        return_inverse=True,
+    )
+    claims = np.bincount(inverse, np.append(totals[olds], weights[is_odd]))
     result: dict[int, int] = {}
     passed_on = set()
     for pair in pairs[np.argsort(-claims, kind="stable")].tolist():

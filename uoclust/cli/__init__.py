@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import resource
 import signal
 import sys
 from collections.abc import Callable
@@ -61,6 +62,12 @@ def guarded(program: str, action: Callable[[], int | None]) -> int:
     return 1
 
 
+def log_peak_memory() -> None:
+    """For a job's log, so that its memory can be asked of a scheduler."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    print(f"# Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6:.0f} MB", file=sys.stderr)
+
+
 def run(argv: list[str]) -> int | None:
     parser = argparse.ArgumentParser(prog="uoclust", description="Cluster unlabelled speech by speaker.")
     parser.add_argument("--version", action="version", version=f"uoclust {__version__}")
@@ -82,4 +89,6 @@ def main() -> int:
     argv = sys.argv[1:]
     if argv[:1] == ["launch"]:  # the `$cmd` protocol has a syntax of its own; the scripts in utils/ call this
         return guarded("uoclust", lambda: import_module("uoclust.runtime.launch").main(argv[1], argv[2:]))
+    if argv[:1] == ["job"]:
+        return guarded("uoclust", lambda: import_module("uoclust.cli.job").main(argv[1:]))
     return guarded("uoclust", lambda: run(argv))

@@ -14,7 +14,8 @@ import soundfile
 
 from uoclust import cli
 from uoclust.core.options import flag
-from uoclust.evidence.embedding import inference
+from uoclust.engine.inverted_lists import InvertedLists
+from uoclust.evidence.embedding import adoption, inference
 from uoclust.io.tables import write_table
 from uoclust.methods import METHODS
 from uoclust.pipelines.synthesis import RATE, Voice
@@ -38,9 +39,13 @@ def _write_inputs() -> None:
     write_table(Path("utt2spk"), {key: key.partition("-")[0] for key in speech})
     soundfile.write("talk.wav", np.concatenate(list(speech.values())), RATE)
     Path("kaldi.conf").touch()
-    centres, many = rng.normal(size=(5, 32)), inference.DENSE + 1  # enough to be clustered in shards
+    centres, many = (
+        rng.normal(size=(2 * adoption.FEWEST_SPEAKERS, 32)),
+        inference.DENSE + 1,
+    )  # enough to be clustered in shards
     for name, count in (("many", many), ("few", 20)):
-        np.save(name, centres[rng.integers(len(centres), size=count)] + rng.normal(0, 0.3, (count, centres.shape[1])))
+        noise = rng.normal(size=(count, centres.shape[1])) * rng.choice([0.3, 9], (count, 1), p=[0.95, 0.05])
+        np.save(name, centres[rng.integers(len(centres), size=count)] + noise)
 
 
 def _commands() -> Iterator[str]:
@@ -64,3 +69,4 @@ def run(arguments: argparse.Namespace) -> None:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):  # results and doubts of no interest
             for command in _commands():
                 cli.run(command.split())
+    InvertedLists(np.eye(32, dtype=np.float32))  # a command reaches these only with thousands of speakers

@@ -1,10 +1,12 @@
 """The arguments that say what to read and how to spread the work, shared by every command that reads utterances."""
 
 import argparse
+import atexit
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from uoclust.cli import log_peak_memory
 from uoclust.cli.values import channel_choice, positive, token
 from uoclust.data.corpus import Corpus
 from uoclust.io.destination import Destination, Layout
@@ -70,7 +72,9 @@ def execution_of(arguments: argparse.Namespace) -> Execution:
     share = Share() if arguments.plan else None
     if arguments.share:
         share = Share(arguments.share[0], int(arguments.share[1]), int(arguments.share[2]))
-    return Execution(arguments.threads, share)
+    if share:
+        atexit.register(log_peak_memory)
+    return Execution(arguments.threads, share, may_fork=True)
 
 
 def destination(arguments: argparse.Namespace, layout: Layout) -> Destination:

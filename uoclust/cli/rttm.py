@@ -8,6 +8,7 @@ import numpy as np
 from uoclust.cli import inputs
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError, some, warn
+from uoclust.core.texts import Texts
 from uoclust.data.roster import Roster
 from uoclust.data.speech import Clip, CorpusSpeech
 from uoclust.io.destination import ADDITION
@@ -34,17 +35,19 @@ def run(arguments: argparse.Namespace) -> None:
     destination = inputs.destination(arguments, ADDITION)
     if strangers := speakers.keys() - corpus.segments.keys():
         raise InputError(f"{arguments.speakers} names {some(strangers)}, which {corpus} lacks; check the ids")
-    if (missing := corpus.segments.keys() - speakers.keys()) and not arguments.skip_bad:
+    if (missing := set(corpus.segments) - speakers.keys()) and not arguments.skip_bad:
         raise InputError(f"{arguments.speakers} lacks {some(missing)}; add them, or give --skip-bad")
-    corpus.segments = {key: segment for key, segment in corpus.segments.items() if key in speakers}
+    corpus.segments = corpus.segments.among(corpus.segments.ids.without(missing))
     work = inputs.execution_of(arguments).runner(arguments.out / ".work-rttm", corpus.fingerprint)
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
     with inputs.doing_share(work):
-        if any(segment.end is None and key not in corpus.durations for key, segment in corpus.segments.items()):
+        if np.isnan(speech.stated_seconds()).any():
             speech.reduce("durations", _measure)
         with destination.publishing() as scratch:
             names = [speakers[key] for key in speech.keys]
-            outputs.write_turns(scratch, Roster.of_speech(speech), names, arguments.rttm_channel)
+            outputs.write_turns(
+                scratch, Roster.of_speech(speech), Texts.of(names), np.arange(len(names)), arguments.rttm_channel
+            )
         if left_out := missing | speech.skipped.keys():
             warn(f"no line for {some(left_out)}")
         print(f"{len(names) - names.count(NO_SPEECH)} turns: {arguments.out / 'rttm'}")

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from uoclust.core.arrays import Array
+from uoclust.core.arrays import Array, first_seen_order, stable_order
 from uoclust.core.compiled import kernel
 
 
@@ -38,7 +38,7 @@ def sum_by_label(rows: Array, labels: Array, count: int | None = None) -> Array:
 
 def members_by_label(labels: Array) -> list[Array]:
     """For each label from 0, its positions in order."""
-    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    return np.split(stable_order(labels), np.cumsum(np.bincount(labels))[:-1])
 
 
 def rank_by_label(values: Array, labels: Array) -> Array:
@@ -46,3 +46,11 @@ def rank_by_label(values: Array, labels: Array) -> Array:
     order, sizes, ranks = np.lexsort((values, labels)), np.bincount(labels), np.empty(len(labels), np.int64)
     ranks[order] = np.arange(len(labels)) - (np.cumsum(sizes) - sizes)[labels[order]]
     return ranks
+
+
+def in_first_seen_order(table: Array, labels: Array) -> tuple[Array, Array]:
+    """Also drops the rows that no label names."""
+    ordered = first_seen_order(labels)
+    rows = np.empty(ordered.max() + 1, np.int64)
+    rows[ordered] = labels
+    return table[rows], ordered

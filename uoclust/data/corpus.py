@@ -4,18 +4,24 @@ import contextlib
 import hashlib
 import os
 import shlex
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
 
 from uoclust.core.errors import InputError, some
 from uoclust.core.text import read_lines
+from uoclust.core.texts import Keyed, Texts
 from uoclust.data import folder
 from uoclust.io.archives import ArchiveIndex, split_entry
 from uoclust.io.audio import Recording, Source
+from uoclust.io.keyed import Durations, Segments, read_columns
 from uoclust.io.matrices import RowIndex, is_numpy_name, open_vectors
-from uoclust.io.tables import Segment, byte_order, parse_number, read_segments, read_table, read_utt2spk
+from uoclust.io.tables import UTT2SPK_FORM, Segment, check_not_empty, parse_number, read_table
 
+Table = TypeVar("Table", bound=Keyed)
 DATA_DIRECTORY_TABLES = ("wav.scp", "feats.scp", "segments", "utt2spk")
 
 
@@ -24,12 +30,12 @@ class Corpus:
     """`segments` lists every utterance, in recording order. Only the sources that will be read are kept."""
 
     directory: Path
-    segments: dict[str, Segment]
+    segments: Segments = field(default_factory=lambda: Segments.whole(()))
     audio: dict[str, Source] = field(default_factory=dict)
     feats: ArchiveIndex | None = None
     vad: ArchiveIndex | None = None
     vectors: ArchiveIndex | None = None
-    durations: dict[str, float] = field(default_factory=dict)
+    durations: Durations = field(default_factory=Durations.none)
     frame_shift: float = 0.01
     is_folder: bool = False
     is_segmented: bool = False
@@ -49,26 +55,34 @@ class Corpus:
             changed = ((key, each.recording) for key, each in self.segments.items() if each.recording not in kept)
             names = {name: f"{name}-{ids[key].rpartition('-')[2]}" for key, name in changed}
         self.audio = {names.get(name, name): source for name, source in self.audio.items()}
-        for key, segment in self.segments.items() if names else ():
-            self.segments[key] = segment._replace(recording=names.get(segment.recording, segment.recording))
+        if names:
+            recordings = Texts.of(names.get(name, name) for name in self.segments.recordings)
+            self.segments = self.segments.with_columns(self.segments.ids, [recordings, *self.segments.columns[1:]])
         if not by_recording and ids:
-            self.segments = {ids.get(key, key): segment for key, segment in self.segments.items()}
-            self.durations = {ids.get(key, key): seconds for key, seconds in self.durations.items()}
+            self.segments, self.durations = _renamed(self.segments, ids), _renamed(self.durations, ids)
             for table in filter(None, (self.feats, self.vad, self.vectors)):
-                table.entries = {ids.get(key, key): entry for key, entry in table.entries.items()}
+                table.entries = _renamed(table.entries, ids)
 
     def fingerprint(self) -> str:
         """Changes when a table, or a file that one names, does."""
-        entries = [entry for table in (self.feats, self.vad, self.vectors) if table for entry in table.identity()]
-        keys = [key for table in (self.feats, self.vad, self.vectors) if table for key in table.entries]
-        places = {source.location()[0] for source in self.audio.values()}
-        places |= {split_entry(entry)[0] for entry in entries}
-        result = hashlib.sha256(ascii((self.frame_shift, self.durations, self.audio)).encode())
-        for texts in (entries, keys, self.segments, (f"{s[0]} {s[1]} {s[2]} {s[3]}" for s in self.segments.values())):
-            result.update("\n".join(texts).encode("utf-8", "surrogateescape"))
-        for place in sorted(places):
-            result.update(ascii(file_states(place)).encode())
+        archives = list(filter(None, (self.feats, self.vad, self.vectors)))
+        places = [place for archive in archives for place in archive.places()]
+        result = hashlib.sha256(ascii((self.frame_shift, self.audio, places)).encode())
+        tables: list[Keyed] = [self.segments, self.durations, *(archive.entries for archive in archives)]
+        for table in tables:
+            for column in (table.ids, *table.columns):
+                array = column.array if isinstance(column, Texts) else column
+                result.update(f"{array.dtype} {len(array)}".encode())
+                result.update(np.ascontiguousarray(array[: 1 if array.strides == (0,) else None]).data)
+        files = {source.location()[0] for source in self.audio.values()} | {*places}
+        files |= {split_entry(place)[0] for place in places}
+        for file in sorted(files):
+            result.update(ascii(file_states(file)).encode())
         return result.hexdigest()
+
+
+def _renamed(table: Table, ids: Mapping[str, str]) -> Table:
+    return table.renamed(ids.get(key, key) for key in table)
 
 
 def file_states(place: str) -> list[tuple[int, int, int]]:
@@ -93,11 +107,8 @@ def _files_named(place: str) -> Iterable[str]:
     return filter(os.path.isfile, candidates)
 
 
-def _same_keys(table: Collection[str], name: object, listed: Collection[str], listing: object) -> None:
-    for keys, inside, outside in (
-        ([key for key in table if key not in listed], name, listing),
-        ([key for key in listed if key not in table], listing, name),
-    ):
+def _same_keys(table: Texts, name: object, listed: Texts, listing: object) -> None:
+    for keys, inside, outside in ((table.without(listed), name, listing), (listed.without(table), listing, name)):
         if keys:
             raise InputError(f"{inside} has {some(keys)}, which {outside} lacks; run utils/fix_data_dir.sh")
 
@@ -120,7 +131,7 @@ def read_corpus(
     With `files`, nothing else in `directory` is read. They are audio, which keeps its order and gets the ids that it
     would have in that folder; or one NumPy file of vectors. None at all give an empty corpus.
     """
-    corpus = Corpus(directory, {}, channel=channel)
+    corpus = Corpus(directory, channel=channel)
     if files is not None and not files:
         return corpus
     present = set() if files else _tables_in(directory)
@@ -155,14 +166,13 @@ def read_corpus(
     if not (corpus.audio or corpus.feats or corpus.vectors):
         raise InputError(f"{directory} has no wav.scp or feats.scp; add one, or give --vectors")
     if "utt2dur" in present:
-        table = read_table(directory / "utt2dur", "UTTERANCE SECONDS")
-        corpus.durations = {key: parse_number(text, f"{directory / 'utt2dur'}: {key}") for key, text in table.items()}
+        corpus.durations = Durations.read(directory / "utt2dur")
     if corpus.feats and not files and (directory / "frame_shift").exists():
         for number, line in read_lines(directory / "frame_shift"):
             corpus.frame_shift = parse_number(line, f"{directory / 'frame_shift'}:{number}")
     choose_channels(corpus, channel)
     if not files:
-        corpus.segments = dict(sorted(corpus.segments.items(), key=lambda item: (item[1][0], item[1][1], item[0])))
+        corpus.segments = corpus.segments.in_recording_order()
     return corpus
 
 
@@ -176,15 +186,17 @@ def _tables_in(directory: Path) -> set[str]:
 def _list_utterances(corpus: Corpus, present: set[str]) -> object:
     """Fill `segments` from the most specific table there is, and return that table's name."""
     directory = corpus.directory
-    utt2spk = read_utt2spk(directory / "utt2spk") if "utt2spk" in present else None
+    utt2spk = read_columns(directory / "utt2spk", UTT2SPK_FORM)[0] if "utt2spk" in present else None
+    if utt2spk is not None:
+        check_not_empty(utt2spk, directory / "utt2spk")
     archive = corpus.feats or corpus.vectors
     listing: object
     if "segments" in present:
-        listing, corpus.segments = directory / "segments", read_segments(directory / "segments")
-        unknown = {segment.recording for segment in corpus.segments.values()} - set(corpus.audio)
-        if unknown and "wav.scp" in present:
+        listing, corpus.segments = directory / "segments", Segments.read(directory / "segments")
+        recordings = set(corpus.segments.recordings) if "wav.scp" in present else set()
+        if unknown := recordings - corpus.audio.keys():
             raise InputError(f"{listing} names the recordings {some(unknown)}, which wav.scp lacks; add them there")
-        unused = set(corpus.audio) - {segment.recording for segment in corpus.segments.values()}
+        unused = corpus.audio.keys() - recordings
         corpus.skipped_files |= {corpus.audio.pop(key).text: f"no segment of {key} is listed" for key in sorted(unused)}
     else:
         keys: Iterable[str] = ()
@@ -194,24 +206,24 @@ def _list_utterances(corpus: Corpus, present: set[str]) -> object:
         elif utt2spk:
             listing, keys = directory / "utt2spk", utt2spk
         elif archive:
-            listing, keys = archive.name, archive.entries
-        corpus.segments = {key: Segment(key) for key in keys}
+            listing, keys = archive.name, archive.entries.ids
+        corpus.segments = Segments.whole(keys)
     if not corpus.segments:
         wanted = "audio files, or a wav.scp or feats.scp" if corpus.is_folder else "one line for each utterance"
         raise InputError(f"{listing} is empty of utterances; it needs {wanted}")
     if utt2spk:
-        _same_keys(utt2spk, directory / "utt2spk", corpus.segments, listing)
+        _same_keys(utt2spk, directory / "utt2spk", corpus.segments.ids, listing)
     if isinstance(rows := corpus.vectors, RowIndex) and rows.is_numbered and listing != rows.name:
-        _name_rows(rows, corpus, listing, utt2spk or ())
+        _name_rows(rows, corpus, listing, utt2spk or Texts.of(()))
     return listing
 
 
-def _name_rows(rows: RowIndex, corpus: Corpus, listing: object, utt2spk: Iterable[str]) -> None:
+def _name_rows(rows: RowIndex, corpus: Corpus, listing: object, utt2spk: Texts) -> None:
     """Rows without ids take those of the utterances, where only one order can be meant."""
     remedy = "give ids too, with numpy.savez(file, ids=ids, vectors=matrix)"
     if corpus.is_folder and not corpus.name:
         raise InputError(f"{rows.name} has no ids, and a folder has no order; list the files in its order, or {remedy}")
-    if not corpus.is_folder and any(list(keys) != sorted(keys, key=byte_order) for keys in (corpus.segments, utt2spk)):
+    if not corpus.is_folder and any(keys.order is not None for keys in (corpus.segments.ids, utt2spk)):
         raise InputError(
             f"{rows.name} has no ids, and the tables of {corpus} are not sorted, so its rows could follow their lines "
             f"or their ids; {remedy}"
@@ -221,7 +233,7 @@ def _name_rows(rows: RowIndex, corpus: Corpus, listing: object, utt2spk: Iterabl
             f"{rows.name} has {len(rows.entries)} rows for the {len(corpus.segments)} utterances of {listing}; "
             f"give one for each, or {remedy}"
         )
-    rows.name_rows(corpus.segments)
+    rows.name_rows(corpus.segments.ids)
 
 
 def _match_archive(corpus: Corpus, archive: ArchiveIndex, listing: object, skip_bad: bool, explicit: bool) -> None:
@@ -231,19 +243,19 @@ def _match_archive(corpus: Corpus, archive: ArchiveIndex, listing: object, skip_
     if archive.damage:
         corpus.skipped_files[archive.name] = archive.damage
     name = archive.name.removeprefix("scp:")
-    extra = [key for key in archive.entries if key not in corpus.segments and key not in corpus.skipped]
+    extra = archive.entries.ids.without(corpus.segments.ids).without(corpus.skipped)
     if extra and not explicit:
         raise InputError(f"{name} has {some(extra)}, which {listing} lacks; run utils/fix_data_dir.sh")
-    missing = [key for key in corpus.segments if key not in archive.entries]
+    missing = corpus.segments.ids.without(archive.entries.ids)
     if len(missing) == len(corpus.segments):
         raise InputError(f"{name} has none of the utterances of {listing}, such as {some(missing, 2)}; check the ids")
     if missing and archive is corpus.vectors and not skip_bad:
         raise InputError(f"{name} lacks {some(missing)}, listed in {listing}; add them, or give --skip-bad")
     if extra:
         corpus.skipped_files[name] = f"{len(extra)} entries are not listed in {listing}: {some(extra)}"
-    for key in missing:
-        corpus.skipped[key] = f"not in {name}"
-        del corpus.segments[key]
+    if missing:
+        corpus.skipped |= dict.fromkeys(missing, f"not in {name}")
+        corpus.segments = corpus.segments.among(corpus.segments.ids.without(missing))
 
 
 def choose_channels(corpus: Corpus, channel: str) -> None:
@@ -252,21 +264,20 @@ def choose_channels(corpus: Corpus, channel: str) -> None:
     if not corpus.audio or (channel == "each" and corpus.vectors):
         raise InputError("--channel needs audio as the source, and 'each' cannot go with --vectors")
     if channel != "each":
-        for key, segment in corpus.segments.items():
-            corpus.segments[key] = segment if segment.channel is not None else segment._replace(channel=int(channel))
+        corpus.segments = corpus.segments.on_channel(int(channel))
         return
     counts = dict.fromkeys(corpus.audio, 1)
     for key, source in corpus.audio.items():
         with contextlib.suppress(InputError), Recording(source) as recording:  # reported when it is read
             counts[key] = recording.channels
-    segments, audio = {}, {}
+    segments, audio, taken = {}, {}, set(corpus.segments)
     for key, segment in corpus.segments.items():
         count = counts[segment.recording]
         for index in range(count) if segment.channel is None else [segment.channel]:
             suffix = f"-ch{index}" if count > 1 else ""
             name = key + (suffix if segment.channel is None else "")
-            if name != key and name in corpus.segments:
+            if name != key and name in taken:
                 raise InputError(f"--channel each would give two utterances the id {name}; rename one")
             segments[name] = Segment(segment.recording + suffix, segment.start, segment.end, index)
             audio[segment.recording + suffix] = corpus.audio[segment.recording]
-    corpus.segments, corpus.audio = segments, audio
+    corpus.segments, corpus.audio = Segments.of(segments), audio

@@ -4,7 +4,8 @@ from enum import IntFlag
 
 import numpy as np
 
-from uoclust.core.arrays import Array, first_seen_order
+from uoclust.core.arrays import Array, first_seen_order, is_among
+from uoclust.core.texts import Texts
 
 SHORT_SECONDS = 1.0
 
@@ -26,14 +27,16 @@ def names_of(flags: int) -> tuple[str, ...]:
 
 def repeated(contents: Array) -> Array:
     """Whether an earlier hash is the same. 0 is unknown."""
-    is_first = np.zeros(len(contents), bool)
-    is_first[np.unique(contents, return_index=True)[1]] = True
-    return ~is_first & (contents != 0)
+    ordered, is_repeat = np.sort(contents), np.zeros(len(contents), bool)
+    shared = ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)]
+    sharing = np.flatnonzero(is_among(contents, shared))
+    is_repeat[np.delete(sharing, np.unique(contents[sharing], return_index=True)[1])] = True
+    return is_repeat
 
 
-def overlapped(recordings: list[str], times: Array) -> Array:
+def overlapped(recordings: Texts, times: Array) -> Array:
     """Whether each turn shares some time with another of its recording."""
     spans = np.round(1000 * times).astype(np.int64)
-    spans += first_seen_order(np.array(recordings))[:, None] * (spans.max(initial=0) + 1)
+    spans += first_seen_order(recordings.array)[:, None] * (spans.max(initial=0) + 1)
     starts, ends = np.sort(spans, axis=0).T
     return np.searchsorted(starts, spans[:, 1]) - np.searchsorted(ends, spans[:, 0], "right") > 1

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError
+from uoclust.core.texts import Texts
 from uoclust.data.corpus import Corpus, choose_channels
 from uoclust.io.audio import Source
+from uoclust.io.keyed import Segments
 from uoclust.io.matrices import RowIndex, numbers
 from uoclust.io.signals import Signal
-from uoclust.io.tables import Segment
 
 
 class Arrays(NamedTuple):
@@ -32,8 +33,8 @@ class Arrays(NamedTuple):
         count = max(len(self.utterances), len(self.vectors))
         if not count or {len(self.utterances), len(self.vectors)} - {0, count}:
             raise InputError("give at least one utterance, and as many vectors as utterances if there are both")
-        keys = self.keys or [str(self.first + index) for index in range(count)]
-        corpus = Corpus(Path(), {key: Segment(key) for key in keys}, channel=channel, name="utterances")
+        keys = Texts.of(self.keys or map(str, range(self.first, self.first + count)))
+        corpus = Corpus(Path(), Segments.whole(keys), channel=channel, name="utterances")
         if table := self.vector_table():
             table.name_rows(keys)
             corpus.vectors = table

@@ -2,21 +2,28 @@
 
 import copy
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol, Self
 
 import numpy as np
 
 from uoclust.core.arrays import Array, ArrayDict, Ragged, blocks, mark_of
 from uoclust.core.errors import InputError
+from uoclust.core.text import batches
+from uoclust.core.texts import Texts
 from uoclust.data.corpus import Corpus
 from uoclust.data.memory import Arrays
 from uoclust.io.archives import ArchiveIndex
 from uoclust.io.audio import Recording, resample
-from uoclust.runtime.runner import Result, Runner
+from uoclust.io.tables import Segment
+from uoclust.runtime.runner import Kind, Result, Runner
+from uoclust.runtime.shards import Rows
 
 LARGEST_VALUE = 1e15  # squares of anything smaller stay finite in float32
 _CONTENT_STEP = 16  # every so many samples or frames are enough to tell recordings apart
+HELD_IN_MEMORY = 50_000  # utterances, past which embeddings stay on disk
+_VECTORS_IN_SHARD, _FEW_VECTORS = 16384, 250_000  # so few are read sooner than jobs would start
+_WORTH_FORKING = 4096  # utterances
 
 
 class NothingReadable(InputError):
@@ -49,8 +56,12 @@ def checked_vector(values: Array, name: str) -> Array:
     return vector
 
 
+def _length_mark(length: int) -> bytes:
+    return length.to_bytes(8)
+
+
 def _content_of(pieces: Iterable[Array], length: int) -> int:
-    return mark_of(itertools.chain((each.astype("<f4").tobytes() for each in pieces), [length.to_bytes(8)]))
+    return mark_of(itertools.chain((each.astype("<f4").tobytes() for each in pieces), [_length_mark(length)]))
 
 
 class Clip:
@@ -103,55 +114,55 @@ class Speech:
     has_audio = has_features = has_vectors = False
     origin = "the input"
 
-    def __init__(self, keys: list[str], runner: Runner, skip_bad: bool = False) -> None:
+    def __init__(self, keys: Texts, runner: Runner, skip_bad: bool = False) -> None:
         self.listed, self.runner, self.skip_bad = keys, runner, skip_bad
         self.keys = keys
-        self.seconds = np.full(len(keys), np.nan)
-        self.contents = np.zeros(len(keys), np.uint64)
+        self.seconds: Array = np.broadcast_to(np.nan, len(keys))
+        self.contents: Array = np.broadcast_to(np.uint64(0), len(keys))
         self.skipped: dict[str, str] = {}
 
     def clips(self, indices: Iterable[int]) -> Iterator[Clip]:
         raise NotImplementedError
 
-    def among(self, keys: list[str]) -> Self:
-        """Some of the utterances that could be read. Those that then cannot are an error."""
+    def vectors(self, keys: Texts) -> Array | None:
+        """As rows, if there is a quicker way to them than clip by clip."""
+        return None
+
+    def stated_seconds(self, keys: Texts | None = None) -> Array:
+        """The lengths of some or all utterances by the tables; NaN where they do not say."""
+        raise NotImplementedError
+
+    def among(self, positions: Array) -> Self:
+        """Some of `keys`. Those that then cannot be read are an error."""
         some = copy.copy(self)
-        Speech.__init__(some, keys, self.runner)
+        Speech.__init__(some, self.keys[positions], self.runner)
         return some
 
     def reduce(self, name: str, reducer: Reducer, depends_on: object = None, finish: Finisher | None = None) -> Ragged:
         """The rows that `reducer` makes of each utterance. `finish` then maps a whole shard's rows at once."""
-        return self.reduce_each(name, {name: (reducer, finish)}, depends_on)[name]
 
-    def reduce_each(
-        self, name: str, reducers: Mapping[str, tuple[Reducer, Finisher | None]], depends_on: object
-    ) -> dict[str, Ragged]:
-        """Several reductions in one pass."""
+        def compute(shard: Shard) -> ArrayDict:
+            return shard.reduce([(reducer, finish)])[0]._asdict()
 
-        def compute(shard: Shard, _index: int) -> ArrayDict:
-            results = dict(shard.apply(lambda clip: [reducer(clip) for reducer, _ in reducers.values()]))
-            part = {}
-            for index, (kind, (_, finish)) in enumerate(reducers.items()):
-                stacked = self._stack({key: each[index] for key, each in results.items()}, finish)
-                part[f"{kind}.rows"], part[f"{kind}.lengths"] = stacked.rows, stacked.lengths
-            return part
+        rows, parts = self.rows(name, compute, depends_on)
+        return Ragged.of(rows[:], np.concatenate([np.diff(part["offsets"]) for part in parts]))
 
-        parts = self.map_shards(name, compute, depends_on)
-        return {kind: self._joined(parts, kind) for kind in reducers}
+    def rows(
+        self, name: str, compute: Callable[["Shard"], ArrayDict], depends_on: object, may_stay_on_disk: bool = False
+    ) -> tuple[Rows, list[ArrayDict]]:
+        """The matrices named "rows" that `compute` makes of the shards, end to end; and the rest of each part."""
 
-    def _joined(self, parts: list[ArrayDict], kind: str) -> Ragged:
-        lengths, name = [part[f"{kind}.lengths"] for part in parts], f"{kind}.rows"
-        first = next(part[name] for part in parts if len(part[name]))
-        rows = np.empty((sum(len(part[name]) for part in parts), first.shape[1]), first.dtype)
-        filled = done = 0
-        for part, counts in zip(parts, lengths, strict=True):
-            block = part.pop(name)  # frees each shard as it is copied
-            if len(block):
-                if block.shape[1] != rows.shape[1]:
-                    raise self._mixed_sizes(self.keys[0], self.keys[done])
-                rows[filled : filled + len(block)] = block
-            filled, done = filled + len(block), done + len(counts)
-        return Ragged.of(rows, np.concatenate(lengths))
+        def measured(shard: Shard, _index: int) -> ArrayDict:
+            part = compute(shard)
+            return part | {"width": np.array(part["rows"].shape[1])}
+
+        parts, done = self.map_shards(name, measured, depends_on, may_stay_on_disk), 0
+        filled = [part for part in parts if part["read"]]
+        for part in filled:
+            if part["width"] != filled[0]["width"]:
+                raise self._mixed_sizes(self.keys[0], self.keys[done])
+            done += int(part["read"])
+        return self.runner.rows_of(filled), filled
 
     def sample(self, most: int, reducer: Reducer) -> Ragged:
         """`reduce` on a random few, here and now."""
@@ -159,33 +170,42 @@ class Speech:
         shard = Shard(self, indices)
         if not (results := dict(shard.apply(reducer))):
             raise self._unreadable(*shard.skipped[0])
-        return self._stack(results)
+        return self.stack(results)
 
     def map_shards(
-        self, name: str, compute: Callable[["Shard", int], ArrayDict], depends_on: object = None
+        self,
+        name: str,
+        compute: Callable[["Shard", int], ArrayDict],
+        depends_on: object = None,
+        may_stay_on_disk: bool = False,
     ) -> list[ArrayDict]:
         """Run `compute` on each shard, and note which utterances were skipped. Shards depend on the data alone."""
-        total = len(self.listed)
-        size = int(np.clip(-(-total // 16), 16, 512)) if self.has_audio or self.has_features else 16384
+        total, is_slow = len(self.listed), self.has_audio or self.has_features
+        size = int(np.clip(-(-total // 16), 16, 512)) if is_slow else _VECTORS_IN_SHARD
         shards = [range(start, min(start + size, total)) for start in range(0, total, size)]
+        kind = Kind.LARGE if may_stay_on_disk and total > HELD_IN_MEMORY else Kind.USUAL
+        if is_slow and total >= _WORTH_FORKING:
+            kind |= Kind.INTERPRETED
+        elif not is_slow and total <= _FEW_VECTORS:
+            kind |= Kind.BRIEF
 
         def run(index: int) -> ArrayDict:
             shard = Shard(self, shards[index])
             part = compute(shard, index)
-            part["contents"] = np.array(shard.contents, np.uint64)
+            part |= {"contents": np.array(shard.contents, np.uint64), "read": np.array(len(shard.contents))}
             return part | {"seconds": np.array(shard.seconds), "skipped": np.array(shard.skipped, str).reshape(-1, 2)}
 
-        parts = self.runner.phase(name, len(shards), run, (depends_on, self.skip_bad))
+        parts = self.runner.phase(name, len(shards), run, (depends_on, self.skip_bad), kind)
         self.skipped = {str(key): str(why) for part in parts for key, why in part["skipped"]}
-        self.keys = [key for key in self.listed if key not in self.skipped]
+        self.keys = self.listed.without(self.skipped) if self.skipped else self.listed
         self.seconds, self.contents = (
-            np.concatenate([part[kind] for part in parts]) for kind in ("seconds", "contents")
+            np.concatenate([part.pop(fact) for part in parts]) for fact in ("seconds", "contents")
         )
         if not self.keys:
             raise self._unreadable(*next(iter(self.skipped.items())))
         return parts
 
-    def _stack(self, results: dict[str, Array], finish: Finisher | None = None) -> Ragged:
+    def stack(self, results: dict[str, Array], finish: Finisher | None = None) -> Ragged:
         matrices = [result if result.ndim == 2 else result[None] for result in results.values()]
         for key, matrix in zip(results, matrices, strict=True):
             if matrix.shape[1] != matrices[0].shape[1]:
@@ -203,7 +223,7 @@ class Speech:
 class Shard:
     """A run of utterances, with the record of what happened to them."""
 
-    def __init__(self, speech: Speech, indices: Iterable[int]) -> None:
+    def __init__(self, speech: Speech, indices: Sequence[int]) -> None:
         self._speech, self._indices = speech, indices
         self.seconds: list[float] = []
         self.contents: list[int] = []
@@ -222,12 +242,37 @@ class Shard:
                 self.contents.append(clip.content)
                 yield clip.key, result
 
+    @property
+    def keys(self) -> Texts:
+        """Those that have not been skipped."""
+        return self._speech.listed[np.array(self._indices)].without(key for key, _ in self.skipped)
+
+    def reduce(self, reducers: Sequence[tuple[Reducer, Finisher | None]]) -> list[Ragged]:
+        """Several reductions in one pass."""
+        results = dict(self.apply(lambda clip: [reducer(clip) for reducer, _ in reducers]))
+        return [
+            self._speech.stack({key: each[index] for key, each in results.items()}, finish)
+            for index, (_, finish) in enumerate(reducers)
+        ]
+
+    def vectors(self) -> Array | None:
+        """All at once, if they can be and all are sound. Otherwise `apply` finds what is wrong."""
+        if (rows := self._speech.vectors(self.keys)) is None or not rows.size:
+            return None
+        if not (np.abs(rows).max() < LARGEST_VALUE and rows.any(axis=1).all()):
+            return None
+        self.seconds, size = [np.nan] * len(rows), _length_mark(rows.shape[1])
+        self.contents = [mark_of(row.tobytes() + size) for row in rows.astype("<f4")]
+        return rows
+
 
 class _FileClip(Clip):
     """A cursor over a corpus. It keeps the current recording open, since its segments come together."""
 
+    segment: Segment
+
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
+        self._corpus, self.entries = corpus, dict[ArchiveIndex, dict[str, str]]()
         self._readers = {table: table.reader() for table in (corpus.feats, corpus.vad, corpus.vectors) if table}
         self._open: tuple[str, Recording | InputError] | None = None
 
@@ -237,7 +282,7 @@ class _FileClip(Clip):
         self._open = None
 
     def recording(self) -> Recording:
-        name = self._corpus.segments[self.key].recording
+        name = self.segment.recording
         if self._open is None or self._open[0] != name:
             self.close()
             try:
@@ -249,7 +294,7 @@ class _FileClip(Clip):
         return self._open[1]
 
     def _read_audio(self) -> tuple[Array, float]:
-        segment, recording = self._corpus.segments[self.key], self.recording()
+        segment, recording = self.segment, self.recording()
         samples = recording.read(*recording.span(segment.start, segment.end), segment.channel)
         self.seconds = len(samples) / recording.rate
         self.content = self.content or _content_of([samples[::_CONTENT_STEP]], len(samples))
@@ -257,7 +302,7 @@ class _FileClip(Clip):
 
     def skim(self) -> Array:
         if self._corpus.audio:
-            segment, recording = self._corpus.segments[self.key], self.recording()
+            segment, recording = self.segment, self.recording()
             first, last = recording.span(segment.start, segment.end)
             spans = blocks(last - first, _CONTENT_STEP << 18)  # a recording may last for days
             some = (recording.read(first + s.start, first + s.stop, segment.channel)[::_CONTENT_STEP] for s in spans)
@@ -277,7 +322,7 @@ class _FileClip(Clip):
         self.seconds = len(frames) * self._corpus.frame_shift
         if not vad:
             return frames
-        if self.key not in vad.entries:
+        if self.key not in self.entries[vad]:
             raise InputError("it is missing from vad.scp; compute the VAD again, or delete vad.scp")
         voiced = self._entry(vad, 1) > 0.5
         if len(voiced) != len(frames):
@@ -289,7 +334,7 @@ class _FileClip(Clip):
         return self._entry(self._corpus.vectors, 1)
 
     def _entry(self, table: ArchiveIndex, ndim: int) -> Array:
-        entry = table.entries[self.key]
+        entry = self.entries[table][self.key]
         values, name = self._readers[table].read(entry), table.name if table.spooled else entry
         values = checked_vector(values, name) if table is self._corpus.vectors else checked(values, ndim, name)
         self.content = self.content or _content_of([values[::_CONTENT_STEP] if ndim == 2 else values], len(values))
@@ -298,25 +343,28 @@ class _FileClip(Clip):
 
 class CorpusSpeech(Speech):
     def __init__(self, corpus: Corpus, runner: Runner, skip_bad: bool = False) -> None:
-        super().__init__(list(corpus.segments), runner, skip_bad)
+        super().__init__(corpus.segments.ids, runner, skip_bad)
         self.corpus, self.origin = corpus, str(corpus)
         self.has_audio, self.has_features = bool(corpus.audio), bool(corpus.feats)
         self.has_vectors = bool(corpus.vectors)
 
-    def stated_seconds(self) -> Array:
-        """The lengths of `keys` by segments or utt2dur; NaN where neither says."""
-        segments, noted = [self.corpus.segments[key] for key in self.keys], self.corpus.durations
-        lengths = np.array([each.end for each in segments], float) - [each.start for each in segments]
-        return (
-            np.where(np.isnan(lengths), np.array(list(map(noted.get, self.keys)), float), lengths) if noted else lengths
-        )
+    def vectors(self, keys: Texts) -> Array | None:
+        return table.matrix(table.entries.among(keys)) if (table := self.corpus.vectors) else None
+
+    def stated_seconds(self, keys: Texts | None = None) -> Array:
+        segments = self.corpus.segments.among(self.keys if keys is None else keys)
+        lengths = segments.ends - segments.starts
+        return np.where(np.isnan(lengths), self.corpus.durations.of(segments.ids), lengths)
 
     def clips(self, indices: Iterable[int]) -> Iterator[Clip]:
-        clip = _FileClip(self.corpus)
+        clip, corpus = _FileClip(self.corpus), self.corpus
         try:
-            for index in indices:
-                clip.key, clip.seconds, clip.content = self.listed[index], np.nan, 0
-                yield clip
+            for keys in (self.listed[np.array(batch)] for batch in batches(indices)):
+                tables = filter(None, (corpus.feats, corpus.vad, corpus.vectors))
+                clip.entries = {table: dict(table.entries.among(keys).items()) for table in tables}
+                for clip.key, clip.segment in corpus.segments.among(keys).items():
+                    clip.seconds, clip.content = np.nan, 0
+                    yield clip
         finally:
             clip.close()
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from uoclust.core.errors import InputError
 from uoclust.data.corpus import Corpus
 from uoclust.io.audio import Source
+from uoclust.io.keyed import Segments
 
 # Kaldi's jobs need not have uoclust on PATH, so the pipe names this Python and this copy of the package.
 _PYTHON = ["env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable]
@@ -71,8 +72,12 @@ def bypass_pipes(corpus: Corpus) -> Corpus:
     for segment in corpus.segments.values() if inner else ():
         if segment.channel:  # the pipe has no such channel, which reading it will report
             inner.pop(segment.recording, None)
-    for key, segment in corpus.segments.items() if inner else ():
-        if segment.recording in inner:
-            corpus.segments[key] = segment._replace(channel=inner[segment.recording][1])
+    if inner:
+        corpus.segments = Segments.of(
+            {
+                key: each._replace(channel=inner[each.recording][1]) if each.recording in inner else each
+                for key, each in corpus.segments.items()
+            }
+        )
     corpus.audio |= {name: source_of(entry) for name, (entry, _) in inner.items()}
     return corpus

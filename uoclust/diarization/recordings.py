@@ -49,7 +49,7 @@ def _from_audio(
     speech: CorpusSpeech, indices: list[int], listener: Listener, bounds: tuple[int, float]
 ) -> Voices | None:
     corpus, spans = speech.corpus, None
-    segments = [corpus.segments[speech.listed[index]] for index in indices]
+    segments = list(corpus.segments.at(np.array(indices)).values())
     with Recording(corpus.audio[segments[0].recording]) as recording:
         _check_length(recording.length / recording.rate)
         frames = max(1, recording.length * FRAME_RATE // recording.rate)
@@ -65,7 +65,7 @@ def _from_vectors(shard: Shard, speech: CorpusSpeech, bounds: tuple[int, float])
     vectors = dict(shard.apply(lambda clip: clip.vector()))
     if len({len(vector) for vector in vectors.values()}) > 1:
         raise InputError("its vectors differ in dimension; compute them all the same way")
-    segments = [speech.corpus.segments[key] for key in vectors]
+    segments = list(speech.corpus.segments.among(vectors).values())
     if any(segment.end is None for segment in segments):
         raise InputError("vectors need a segments file that gives each one's start and end")
     if not segments:

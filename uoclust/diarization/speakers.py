@@ -12,12 +12,11 @@ import numpy as np
 
 from uoclust.activity.protocol import FRAME_RATE, LOCAL_SPEAKERS
 from uoclust.core.arrays import Array, first_seen_order, unit
-from uoclust.core.grouping import members_by_label, rank_by_label, sum_by_label
+from uoclust.core.grouping import in_first_seen_order, members_by_label, rank_by_label, sum_by_label
 from uoclust.diarization.calibration import Numbers
 from uoclust.diarization.redrawing import redraw
 from uoclust.diarization.units import Units
 from uoclust.encoders.streams import Stream
-from uoclust.engine.assignment import in_first_seen_order
 from uoclust.evidence.embedding.inference import margins_of
 from uoclust.evidence.embedding.scale import claimed_snr, directions_of
 from uoclust.evidence.embedding.scoring import Inferred, fit_scoring, infer

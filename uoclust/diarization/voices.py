@@ -19,7 +19,7 @@ from uoclust.encoders.background import Background
 from uoclust.encoders.encoding import Encoding
 from uoclust.encoders.network import Network
 from uoclust.encoders.pretrained import Pretrained
-from uoclust.encoders.streams import read_streams
+from uoclust.encoders.streams import read_stream
 from uoclust.encoders.supervector import Supervector, adapt_background
 from uoclust.features.mel import RATE
 from uoclust.io.audio import FULL_SCALE
@@ -43,7 +43,7 @@ def _supervectors(hearing: Hearing, units: Units, labels: Array, background: Bac
     """Under the background as adapted to this recording."""
     own = (evenly_spaced(units.spans_alone(members), _SUPERVECTOR_UNITS) for members in members_by_label(labels))
     speech = ArraySpeech([hearing.speech_in(spans) / FULL_SCALE for spans in own], (), RATE, Runner(1))
-    return read_streams(speech, [Supervector(adapt_background(background, speech), True)])[Supervector.stream].rows
+    return read_stream(speech, Supervector(adapt_background(background, speech), True)).rows
 
 
 @dataclass(frozen=True)

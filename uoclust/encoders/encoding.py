@@ -4,19 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uoclust.core.arrays import Array
+from uoclust.core.arrays import Array, ArrayDict
 from uoclust.core.errors import InputError
 from uoclust.core.options import AutoOptions
-from uoclust.data.speech import CorpusSpeech, Speech
+from uoclust.data.flags import Flag
+from uoclust.data.speech import Shard, Speech
 from uoclust.encoders import SpeakerNetwork, open_network
 from uoclust.encoders import background as backgrounds
 from uoclust.encoders.background import Background
 from uoclust.encoders.change import WithChange
-from uoclust.encoders.flags import flags_of
+from uoclust.encoders.flags import copies_in, flags_of
 from uoclust.encoders.network import SHIPPED, Network
-from uoclust.encoders.streams import Encoder, GivenVectors, SpeechTime, Stream, read_streams
+from uoclust.encoders.streams import LARGEST_HALF, Encoder, GivenVectors, SpeechTime, Stream, streams_of
 from uoclust.encoders.supervector import Supervector, adapt_background, learn_background
 from uoclust.io.hashing import digest_of
+from uoclust.runtime.shards import Rows
 
 
 class Encoding(NamedTuple):
@@ -44,7 +46,7 @@ class Encoding(NamedTuple):
 
 
 class Embeddings(NamedTuple):
-    rows: Array  # the streams side by side
+    rows: Rows  # the streams side by side
     encoding: Encoding
 
 
@@ -82,7 +84,7 @@ def choose_encoding(
 
 
 def read_embeddings(
-    speech: Speech, encoding: Encoding, network: SpeakerNetwork | None, phases: str = ""
+    speech: Speech, encoding: Encoding, network: SpeakerNetwork | None, phases: str = "", may_stay_on_disk: bool = False
 ) -> tuple[Embeddings, Array]:
     """Every utterance's embedding and flags. Without audio there are no flags. `phases` starts the phases' names."""
     encoders: list[Encoder] = []
@@ -92,17 +94,27 @@ def read_embeddings(
         encoders.append(WithChange(network) if isinstance(network, Network) else network or GivenVectors())
     if speech.has_audio and not isinstance(network, Network):
         encoders.append(SpeechTime())
-    streams, change = read_streams(speech, encoders, f"{phases}embeddings"), None
-    if heard := streams.get(Network.stream):
-        streams[Network.stream], change = Stream(heard.rows[:, :-1]), heard.rows[:, -1]
-    flags = np.zeros(len(speech.keys), np.uint8)
-    if timed := streams.pop(SpeechTime.stream, None) or streams.get(Network.stream):
-        for stream in streams.values():
-            stream.seconds[:] = timed.seconds
-        flags = speech.runner.phase(
-            f"{phases}flags", 1, lambda _: {"all": flags_of(timed, change)}, (timed.seconds, encoding.vectors)
-        )[0]["all"]
-    elif isinstance(speech, CorpusSpeech) and encoding.vectors:
-        streams[GivenVectors.stream].seconds[:] = speech.stated_seconds().clip(max=np.finfo(np.float16).max)
-    columns = [stream.rows for stream in streams.values()]
-    return Embeddings(np.hstack(columns) if len(columns) > 1 else columns[0], encoding), flags
+
+    def compute(shard: Shard) -> ArrayDict:
+        streams, change, part = streams_of(shard, encoders), None, {}
+        if not shard.keys:
+            return {"rows": np.zeros((0, 0))}
+        if heard := streams.get(Network.stream):
+            streams[Network.stream], change = Stream(heard.rows[:, :-1]), heard.rows[:, -1]
+        if timed := streams.pop(SpeechTime.stream, None) or streams.get(Network.stream):
+            part["flags"] = flags_of(timed, change)
+            for stream in streams.values():
+                stream.seconds[:] = timed.seconds
+        elif encoding.vectors:
+            streams[GivenVectors.stream].seconds[:] = speech.stated_seconds(shard.keys).clip(max=LARGEST_HALF)
+        return part | {"rows": np.hstack([stream.rows for stream in streams.values()])}
+
+    identities = [encoder.identity for encoder in encoders]
+    rows, parts = speech.rows(f"{phases}embeddings", compute, identities, may_stay_on_disk)
+    flags = np.concatenate([part.get("flags", np.zeros(part["read"], np.uint8)) for part in parts])
+    if isinstance(network, Network):
+        found = speech.runner.phase(
+            f"{phases}copies", 1, lambda _: {"all": copies_in(rows, encoding.width)}, identities
+        )
+        flags[found[0]["all"] & (flags != Flag.NOSPEECH)] |= np.uint8(Flag.DUPLICATE)
+    return Embeddings(rows, encoding), flags

@@ -7,12 +7,12 @@ import numpy as np
 
 from uoclust.core.arrays import Array, unit
 from uoclust.core.errors import InputError
-from uoclust.data.speech import Clip, Speech
+from uoclust.data.speech import Clip, Shard, Speech
 from uoclust.features.detector import find_speech
 from uoclust.features.mel import FRAME_RATE, mel_energies, sound_of
 
 MAX_DIMENSIONS = 4096
-_LARGEST_HALF = np.finfo(np.float16).max
+LARGEST_HALF = np.finfo(np.float16).max
 
 
 class Encoder(Protocol):
@@ -33,7 +33,7 @@ class Stream(NamedTuple):
 
     @classmethod
     def of(cls, embeddings: Array, reliability: Array | float = np.nan, seconds: Array | float = np.nan) -> "Stream":
-        facts = (np.broadcast_to(np.minimum(each, _LARGEST_HALF), len(embeddings)) for each in (reliability, seconds))
+        facts = (np.broadcast_to(np.minimum(each, LARGEST_HALF), len(embeddings)) for each in (reliability, seconds))
         return cls(np.column_stack([embeddings, *facts]).astype(np.float16))
 
     @property
@@ -71,7 +71,7 @@ class VectorEncoder:
 
     def finish(self, statistics: Array) -> Array:
         return np.hstack(
-            [normalised(statistics[:, :-2]), np.minimum(statistics[:, -2:], _LARGEST_HALF)], dtype=np.float16
+            [normalised(statistics[:, :-2]), np.minimum(statistics[:, -2:], LARGEST_HALF)], dtype=np.float16
         )
 
 
@@ -95,10 +95,13 @@ class SpeechTime:
         return statistics.astype(np.float16)
 
 
-def read_streams(
-    speech: Speech, encoders: Sequence[Encoder], phase: str = "embeddings", depends_on: object = None
-) -> dict[str, Stream]:
+def streams_of(shard: Shard, encoders: Sequence[Encoder]) -> dict[str, Stream]:
     """In one pass over the utterances."""
-    reducers = {encoder.stream: (encoder.statistics, encoder.finish) for encoder in encoders}
-    found = speech.reduce_each(phase, reducers, ([encoder.identity for encoder in encoders], depends_on))
-    return {name: Stream(stacked.rows) for name, stacked in found.items()}
+    if isinstance(given := encoders[0], GivenVectors) and not encoders[1:] and (rows := shard.vectors()) is not None:
+        return {given.stream: Stream(given.finish(np.pad(rows, ((0, 0), (0, 2)), constant_values=np.nan)))}
+    found = shard.reduce([(encoder.statistics, encoder.finish) for encoder in encoders])
+    return {encoder.stream: Stream(stacked.rows) for encoder, stacked in zip(encoders, found, strict=True)}
+
+
+def read_stream(speech: Speech, encoder: Encoder, phase: str = "embeddings", depends_on: object = None) -> Stream:
+    return Stream(speech.reduce(phase, encoder.statistics, (encoder.identity, depends_on), encoder.finish).rows)

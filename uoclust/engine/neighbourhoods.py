@@ -13,9 +13,10 @@ from uoclust.core.grouping import members_by_label, sum_by_label
 from uoclust.engine.chain import Schedule, sample
 from uoclust.engine.partition import Partition
 from uoclust.engine.priors import chinese_restaurant
-from uoclust.runtime.runner import Runner
+from uoclust.runtime.runner import Kind, Runner
 
 SIZE, ROUNDS = 4000, 4
+_BRIEF = 50_000_000  # visits in a round, up to which it is done sooner than jobs would start
 
 
 def _divide(places: Array, sizes: Array, rng: np.random.Generator) -> Iterator[Array]:
@@ -36,7 +37,7 @@ def sample_locally(
     model: Any, items: Array, places: Array, log_concentration: float, schedule: Schedule, seed: int, runner: Runner
 ) -> Array:
     """Labels for the items, whose `places` say which are similar."""
-    labels = np.arange(len(items))
+    labels, kind = np.arange(len(items)), Kind.BRIEF if len(items) * schedule.sweeps <= _BRIEF else Kind.USUAL
     for turn in range(ROUNDS):
         sizes = np.bincount(labels)
         groups = list(
@@ -56,7 +57,8 @@ def sample_locally(
                 "labels": first_seen_order(sample(Partition(model, own, prior, start), schedule, rng, runner).labels)
             }
 
-        parts, labels, taken = runner.phase(f"round{turn + 1}", len(members), chain), np.empty_like(labels), 0
+        parts = runner.phase(f"round{turn + 1}", len(members), chain, kind=kind)
+        labels, taken = np.empty_like(labels), 0
         for own, part in zip(members, parts, strict=True):
             labels[own], taken = taken + part["labels"], taken + part["labels"].max() + 1
     return labels

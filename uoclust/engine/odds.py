@@ -3,16 +3,21 @@
 Such a model is a named tuple, like `evidence.embedding.plda.Plda`, that specialises `reliability` and `pair_odds`.
 """
 
+import itertools
 import math
+import threading
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uoclust.core.arrays import Array, blocks, unit
-from uoclust.core.compiled import kernel_for
+from uoclust.core.compiled import inner, kernel_for
 from uoclust.core.grouping import sum_by_label
 from uoclust.engine.gibbs import NEW
+from uoclust.engine.inverted_lists import InvertedLists
 from uoclust.engine.table import ANCHORS, MODEL_COLUMNS, UTTERANCES
+from uoclust.runtime.runner import Runner
 
 # The model's columns: the sum of the utterances' signal-to-noise ratios, and the weighted sum of their directions.
 SNR, DIRECTION = MODEL_COLUMNS, MODEL_COLUMNS + 1
@@ -20,6 +25,11 @@ ALONE, HOME, RIVAL, NEXT_RIVAL = range(4)  # the columns of `Choices`
 Real = float | np.float32
 NO_COSTS = np.zeros((0, 0), np.float32)
 _WORTH_SCORING = 0.6  # of an item's highest cosine; rows further off could not change its choice
+# These set what is spent. Spending more only brings the result nearer to that of comparing everything.
+EXHAUSTIVE = 4096  # items or rows, up to which every pair is compared
+BATCH = 32768  # items that are best asked together: enough to make each list a matrix product
+PROBES = 4, 16, 64  # inverted lists that an item looks in, until it is sure
+_SURE = 2.0  # nats
 
 
 def reliability(model: Any, count: float, snr: float) -> float:
@@ -55,18 +65,44 @@ def log_odds(model: Any, first: Array, second: Array) -> Array:
     return out
 
 
-def _best_two(
-    model: Any, items: Array, table: Array, cosines: Array, least: Array, costs: Array, slots: Array, odds: Array
-) -> None:
-    for item in range(len(items)):
-        own, row, bar = reliability(model, items[item, UTTERANCES], items[item, SNR]), cosines[item], least[item]
-        for slot in range(len(row)):
-            if row[slot] >= bar:
+class _Asking(NamedTuple):
+    """Items that are being held against a table."""
+
+    heads: Array
+    homes: Array  # or NEW
+    ends: Array  # each item's rivals are rows before this
+    costs: Array
+    highest: Array  # of its cosines so far
+    slots: Array
+    odds: Array
+
+
+@inner
+def _may_join(asking: _Asking, item: int, table: Array, slot: int) -> bool:
+    is_other = slot != asking.homes[item] and slot < asking.ends[item]
+    return is_other and asking.heads[item, ANCHORS] + table[slot, ANCHORS] < 1.5
+
+
+def _best_two(model: Any, asking: _Asking, table: Array, items: Array, rows: Array, cosines: Array) -> None:
+    """Let some items meet some rows, which they may have met before."""
+    heads, slots, odds = asking.heads, asking.slots, asking.odds
+    for place in range(len(items)):
+        item, row = items[place], cosines[place]
+        highest = asking.highest[item]
+        for column in range(len(row)):
+            if row[column] > highest and _may_join(asking, item, table, rows[column]):
+                highest = row[column]
+        asking.highest[item], bar = highest, min(highest, np.float32(_WORTH_SCORING) * highest)
+        own, count = reliability(model, heads[item, UTTERANCES], heads[item, SNR]), np.float32(heads[item, UTTERANCES])
+        for column in range(len(row)):
+            if row[column] >= bar:
+                slot = rows[column]
+                if not _may_join(asking, item, table, slot) or slot in (slots[item, RIVAL], slots[item, NEXT_RIVAL]):
+                    continue
                 size = table[slot, UTTERANCES]
-                fewer = np.float32(min(size, items[item, UTTERANCES]))
-                sizes = np.float32(math.log(size * items[item, UTTERANCES]))
-                value = pair_odds(model, row[slot], own * reliability(model, size, table[slot, SNR]), fewer, sizes)
-                value -= costs[item, slot] if len(costs) else 0
+                fewer, sizes = min(np.float32(size), count), np.float32(math.log(size * count))
+                value = pair_odds(model, row[column], own * reliability(model, size, table[slot, SNR]), fewer, sizes)
+                value -= asking.costs[item, slot] if len(asking.costs) else 0
                 if value > odds[item, NEXT_RIVAL]:
                     slots[item, NEXT_RIVAL], odds[item, NEXT_RIVAL] = slot, value
                 if value > odds[item, RIVAL]:
@@ -106,39 +142,62 @@ class Choices(NamedTuple):
         return np.where(self.slots[:, HOME] == NEW, ALONE, HOME)
 
 
+def _directions(rows: Array) -> Array:
+    directions = np.empty((len(rows), rows.shape[1] - DIRECTION), np.float32)
+    for block in blocks(len(rows), 1024):
+        directions[block] = unit(rows[block, DIRECTION:].astype(np.float32))
+    return directions
+
+
 class SpeakerTable:
     """Per-speaker sums that items can be held against, by a matrix product."""
 
     def __init__(self, model: Any, rows: Array) -> None:
         self.model, self.rows = model, rows
-        self._heads = np.ascontiguousarray(rows[:, :DIRECTION])
-        self._directions = unit(rows[:, DIRECTION:].astype(np.float32))
+        self._heads, self._directions = np.ascontiguousarray(rows[:, :DIRECTION]), _directions(rows)
+        self._lists: InvertedLists | None = None
+        self._lock = threading.Lock()
+
+    def _meetings(self, directions: Array, odds: Array, probes: Sequence[int]) -> Iterator[tuple[Array, Array, Array]]:
+        """Items, rows, and those rows' directions. `odds` is watched: an item that is sure looks no further."""
+        items = np.arange(len(directions))
+        if min(len(items), len(self.rows)) <= EXHAUSTIVE:
+            everyone = np.arange(len(self.rows))
+            yield from ((items[block], everyone, self._directions) for block in blocks(len(items), 256))
+            return
+        with self._lock:
+            self._lists = self._lists or InvertedLists(self._directions)
+        # It must beat all the speakers that it has not met, who together are likelier than a newcomer.
+        enough = _SURE + max(0, math.log(self._heads[:, UTTERANCES].sum()) - self.model.log_concentration)
+        for skipped, count in itertools.pairwise([0, *probes]):
+            for asking, rows in self._lists.meetings(directions[items], count, skipped):
+                yield items[asking], rows, self._directions[rows]
+            items = items[odds[items].max(axis=1) < enough]
 
     def choices(
-        self, items: Array, homes: Array | None = None, only_earlier: bool = False, costs: Array = NO_COSTS
+        self,
+        items: Array,
+        homes: Array | None = None,
+        only_earlier: bool = False,
+        costs: Array = NO_COSTS,
+        probes: Sequence[int] = PROBES,
     ) -> Choices:
-        """`homes` are the rows that already hold the items, if any do. Rivals may be limited to earlier rows.
+        """`homes` are the rows that already hold the items, or NEW. Rivals may be limited to earlier rows.
 
         `costs` is items x rows: the nats that cannot-links take off the odds.
         """
         slots, odds = np.full((len(items), 4), NEW), np.full((len(items), 4), -np.inf)
-        odds[:, ALONE] = 0
-        for block in blocks(len(items) if len(self.rows) else 0, 256):
-            some, heads = items[block], np.ascontiguousarray(items[block, :DIRECTION])
-            cosines = unit(some[:, DIRECTION:].astype(np.float32)) @ self._directions.T
-            if heads[:, ANCHORS].any():
-                cosines[np.ix_(heads[:, ANCHORS] > 0, self._heads[:, ANCHORS] > 0)] = -np.inf
-            if homes is not None:
-                cosines[np.arange(len(some)), homes[block]] = -np.inf
-                if only_earlier:
-                    cosines[homes[block, None] < np.arange(len(self.rows))] = -np.inf
-                odds[block, HOME] = log_odds(self.model, some, self.rows[homes[block]] - some)
-                odds[block, HOME] -= costs[block][np.arange(len(some)), homes[block]] if len(costs) else 0
-                slots[block, HOME] = np.where(odds[block, HOME] > -np.inf, homes[block], NEW)
-            highest = cosines.max(axis=1).clip(-2)
-            least = np.minimum(highest, _WORTH_SCORING * highest)
-            best_two = kernel_for(_best_two, self.model)
-            best_two(self.model, heads, self._heads, cosines, least, costs[block], slots[block], odds[block])
+        odds[:, ALONE], rows = 0, slots[:, HOME].copy() if homes is None else homes.astype(np.int64)
+        housed = np.flatnonzero(rows != NEW)
+        for at in (housed[block] for block in blocks(len(housed), 256)):
+            odds[at, HOME] = log_odds(self.model, own := items[at], self.rows[rows[at]] - own)
+            odds[at, HOME] -= costs[at, rows[at]] if len(costs) else 0
+            slots[at, HOME] = np.where(odds[at, HOME] > -np.inf, rows[at], NEW)
+        ends, highest = rows if only_earlier else np.full(len(items), len(self.rows)), np.full(len(items), -2, "f4")
+        asking = _Asking(np.ascontiguousarray(items[:, :DIRECTION]), rows, ends, costs, highest, slots, odds)
+        directions, best_two = _directions(items), kernel_for(_best_two, self.model)
+        for some, rivals, theirs in self._meetings(directions, odds, probes):
+            best_two(self.model, asking, self._heads, some, rivals, directions[some] @ theirs.T)
         return Choices(slots, odds)
 
     def against_all(self, items: Array) -> Array:
@@ -151,6 +210,18 @@ class SpeakerTable:
         kernel_for(_paired, self.model)(self.model, *pairs, cosines.ravel().astype(np.float64), out)
         return out.reshape(cosines.shape)
 
-    def neighbours(self, only_earlier: bool = False, costs: Array = NO_COSTS) -> Choices:
-        """Each row's likeliest others."""
-        return self.choices(self.rows, np.arange(len(self.rows)), only_earlier, costs)
+    def neighbours(
+        self,
+        only_earlier: bool = False,
+        costs: Array = NO_COSTS,
+        among: Array | None = None,
+        runner: Runner | None = None,
+    ) -> Choices:
+        """The likeliest others of each row, or of those `among` them. Sums find each other sooner than utterances."""
+        rows = np.arange(len(self.rows)) if among is None else among
+
+        def of(at: Array) -> Choices:
+            return self.choices(self.rows[at], at, only_earlier, costs[at] if len(costs) else costs, PROBES[:-1])
+
+        found = (runner or Runner(1)).each(of, np.array_split(rows, 1 + len(rows) // BATCH))
+        return Choices(*map(np.concatenate, zip(*found, strict=True)))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -130,7 +131,7 @@ class SpeakerClustering(AutoOptions, Estimator):
         return model
 
 
-def _for_all(listed: list[str], read: list[str], values: Array, unread: int) -> Array:
+def _for_all(listed: list[str], read: Sequence[str], values: Array, unread: int) -> Array:
     """A value for each utterance, also for those that `skip_bad` left out."""
     row = {key: index for index, key in enumerate(read)}
     padded = np.concatenate([values, np.full((1, *values.shape[1:]), unread, values.dtype)])

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple, Unpack
 
 from uoclust.core.errors import InputError
 from uoclust.core.options import DiarizeOptions
+from uoclust.core.texts import Texts
 from uoclust.data.speech import CorpusSpeech
 from uoclust.estimators.arguments import PathLike, Reading, input_of, public, word
+from uoclust.io.columns import side_by_side
 from uoclust.io.destination import RESULT, Destination
-from uoclust.io.rttm import Turn, rttm_lines
+from uoclust.io.rttm import Turn
+from uoclust.io.rttm_writing import rttm_columns
 from uoclust.pipelines.diarize import checked_counts, diarize_speech, open_recordings
 from uoclust.pipelines.outcome import Outcome
 from uoclust.runtime.atomic import replacing
@@ -49,9 +52,11 @@ class Turns(Sequence[SpeakerTurn]):
         return [Turn(turn.recording, turn.start, turn.end, turn.speaker, channel) for turn in self._turns]
 
     def rttm(self, rttm_channel: int | str = 1) -> str:
-        roster, speakers = self._outcome.roster, [turn.speaker for turn in self._turns]
-        lines = rttm_lines(roster.recordings, roster.times.tolist(), speakers, word(rttm_channel, "rttm_channel"))
-        return "".join(f"{line}\n" for line in lines)
+        roster, speakers = self._outcome.roster, Texts.of(turn.speaker for turn in self._turns)
+        columns = rttm_columns(
+            roster.recordings, roster.times, speakers, Texts.of([word(rttm_channel, "rttm_channel")])
+        )
+        return side_by_side(columns).decode("utf-8", "surrogateescape")
 
     def write_rttm(self, path: PathLike, rttm_channel: int | str = 1) -> None:
         inputs = {os.path.realpath(each) for each in (*map(str, self._inputs), *self._outcome.files.values())}

@@ -1,6 +1,5 @@
 """Kaldi archives. Headers are checked here against the file's size before kaldi-native-io sees an object."""
 
-import hashlib
 import mmap
 import os
 import re
@@ -8,7 +7,7 @@ import shutil
 import struct
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, BinaryIO, NamedTuple, Protocol
 
@@ -17,8 +16,11 @@ import numpy as np
 
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError
+from uoclust.core.text import batches
+from uoclust.core.texts import Keyed, Texts
+from uoclust.io.hashing import digest_of
+from uoclust.io.keyed import Columns, gathered, read_columns
 from uoclust.io.pipes import open_regular, spool_entry
-from uoclust.io.tables import read_table
 
 MAX_VALUES = 2**30
 MAX_COLUMNS = 2**16
@@ -152,21 +154,84 @@ def _decode(data: mmap.mmap, path: str, offset: int) -> Array:
         raise InputError(f"malformed entry: {str(error).rpartition('[E]')[2].strip()[:200]}") from None
 
 
-def _index(path: str, name: str, table: dict[str, str]) -> str | None:
-    """Fill `table` with each key's place in an archive. Returns the damage that ended the scan early, if any."""
-    data, position, key = _map(path), 0, None
-    while match := _KEY.match(data, position):
-        key = match[1].decode("utf-8", "surrogateescape")
-        if key in table:
-            raise InputError(f"{name}: duplicate key {key}; keep one entry for it")
-        table[key] = f"{path}:{match.end()}"
-        try:
-            position = _header(data, match.end()).end
-        except InputError as error:
-            return f"{name}: {key}: {error}"
-    if data[position : position + 4096].strip():
-        return f"{name}: " + (f"damaged or truncated after the key {key}" if key else "not a Kaldi archive")
-    return None
+class Entries(Keyed[str]):
+    """Scp values. Those of one archive share its name, and differ in a number."""
+
+    places: list[str]
+
+    @classmethod
+    def numbered(cls, keys: Texts, places: list[str], columns: Columns) -> "Entries":
+        """The columns are each entry's index in `places`, and the number after its colon or -1."""
+        entries = cls(keys, columns, lambda place, at: places[place] if at < 0 else f"{places[place]}:{at}")
+        entries.places = places
+        return entries
+
+    @classmethod
+    def within(cls, place: str, keys: Texts, numbers: Array) -> "Entries":
+        return cls.numbered(keys, [place], [np.broadcast_to(0, len(keys)), numbers])
+
+    @classmethod
+    def read(cls, path: Path) -> "Entries":
+        places: dict[str, int] = {}
+
+        def parse(_: Sequence[str], values: Sequence[str]) -> Columns:
+            pairs = [
+                (head, int(tail)) if head and tail.isdecimal() and len(tail) < 18 else (value, -1)
+                for value in values
+                for head, _, tail in [value.rpartition(":")]
+            ]
+            indices = np.array([places.setdefault(place, len(places)) for place, _ in pairs], np.int32)
+            return indices, np.array([number for _, number in pairs], np.int64)
+
+        keys, columns = read_columns(path, "KEY LOCATION...", parse)
+        return cls.numbered(keys, list(places), columns)
+
+    @property
+    def numbers(self) -> Array:
+        return np.asarray(self.columns[1])
+
+
+def _index(path: str, name: str) -> tuple[Entries, str | None]:
+    """Each key's place in an archive; and the damage that ended the scan early, if any."""
+    data, damage = _map(path), list[str]()
+
+    def scanned() -> Iterator[tuple[str, int]]:
+        position, key = 0, None
+        while match := _KEY.match(data, position):
+            yield (key := match[1].decode("utf-8", "surrogateescape")), match.end()
+            try:
+                position = _header(data, match.end()).end
+            except InputError as error:
+                return damage.append(f"{name}: {key}: {error}")
+        if data[position : position + 4096].strip():
+            damage.append(f"{name}: " + (f"damaged or truncated after the key {key}" if key else "not a Kaldi archive"))
+
+    parts: list[Columns] = [(Texts.of(()), np.zeros(0, np.int64))]
+    for batch in batches(scanned()):
+        parts.append((Texts.of(key for key, _ in batch), np.array([offset for _, offset in batch])))
+        release(data)
+    keys, offsets = gathered(parts)
+    if len(repeats := keys.repeats()):
+        raise InputError(f"{name}: duplicate key {keys[int(repeats[0])]}; keep one entry for it")
+    return Entries.within(path, keys, offsets), next(iter(damage), None)
+
+
+def release(data: mmap.mmap) -> None:
+    """The pages that were read would otherwise count as this process's memory."""
+    data.madvise(mmap.MADV_DONTNEED)
+
+
+def _plain_vectors(path: str, offsets: Array) -> Array | None:
+    """None unless all are binary vectors of one type and size."""
+    data, first = _map(path), int(offsets.min())
+    header = _header(data, first)
+    length, start = header.end - first, header.body - first
+    if header.tag not in (b"FV", b"DV") or offsets.max() + length > len(data):
+        return None
+    windows = np.lib.stride_tricks.sliding_window_view(np.frombuffer(data, np.uint8), length)
+    if ((entries := windows[offsets])[:, :start] != windows[first, :start]).any():
+        return None
+    return entries[:, start:].copy().view(_PLAIN_TYPES[header.tag])
 
 
 class Reader(Protocol):
@@ -180,7 +245,6 @@ class ArchiveIndex:
 
     def __init__(self, specifier: str) -> None:
         self.name = specifier
-        self.entries: dict[str, str] = {}
         self.damage: str | None = None
         self.spooled: IO[bytes] | None = None
         match = _SPECIFIER.fullmatch(specifier)
@@ -200,9 +264,9 @@ class ArchiveIndex:
             path = specifier
             kind = "ark" if re.match(rb"\s*\S+[ \t]+(\0B|\[)", _map(path)) else "scp"
         if kind == "ark":
-            self.damage = _index(path, specifier, self.entries)
+            self.entries, self.damage = _index(path, specifier)
         else:
-            self.entries = read_table(Path(path), "KEY LOCATION...")
+            self.entries = Entries.read(Path(path))
         if not self.entries:
             raise InputError(self.damage or f"{specifier}: the table is empty")
 
@@ -210,13 +274,26 @@ class ArchiveIndex:
         """For one thread."""
         return ArchiveReader()
 
-    def identity(self) -> Iterable[str]:
-        """Its entries, for staleness checks. A temporary file counts by content, as its name differs in every job."""
+    def matrix(self, entries: Entries) -> Array | None:
+        """These entries as rows, if there is a quicker way to them than one by one, and nothing is wrong with it."""
+        owners, offsets, rows = np.asarray(entries.columns[0]), entries.numbers, None
+        for owner in np.unique(owners).tolist() if offsets.min() >= 0 else ():
+            try:
+                found = _plain_vectors(entries.places[owner], offsets[owners == owner])
+            except InputError:
+                return None
+            if found is None or (rows is not None and (rows.dtype, rows.shape[1]) != (found.dtype, found.shape[1])):
+                return None
+            rows = np.empty((len(owners), found.shape[1]), found.dtype) if rows is None else rows
+            rows[owners == owner] = found
+        return rows
+
+    def places(self) -> list[str]:
+        """For staleness checks. A temporary file counts by content, as its name differs in every job."""
         if not self.spooled:
-            return self.entries.values()
-        with open(self.spooled.name, "rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
-        return [content, *(entry for entry in self.entries.values() if not entry.startswith(self.spooled.name))]
+            return self.entries.places
+        content = digest_of(Path(self.spooled.name))
+        return [content, *(place for place in self.entries.places if place != self.spooled.name)]
 
 
 def write_entry(file: BinaryIO, key: str, values: Array) -> int:

@@ -7,10 +7,12 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from uoclust.core.cores import usable_cores
 from uoclust.core.errors import InputError, some, warn
 from uoclust.io.hashing import digest_of
 from uoclust.io.summary import read_summary
@@ -90,6 +92,11 @@ def _inferred_record(directory: Path, files: list[str]) -> dict[str, _Entry]:
     return {name: _Entry(layout.kind, digest_of(directory / name)) for name in written}
 
 
+def _digests(paths: list[Path]) -> list[str]:
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return list(pool.map(digest_of, paths))
+
+
 def _holds_anything(path: Path) -> bool:
     return any(each.is_file() and each.stat().st_size for each in itertools.chain([path], path.rglob("*")))
 
@@ -165,7 +172,8 @@ class Destination:
             for path in [path for path in scratch.iterdir() if path.name not in renewed] if not kind else ():
                 if (directory / path.name).is_file() and filecmp.cmp(path, directory / path.name, shallow=False):
                     path.unlink()  # it is there already, whoever wrote it
-            new = {path.name: _Entry(kind, digest_of(path)) for path in scratch.iterdir()}
+            paths = list(scratch.iterdir())
+            new = {path.name: _Entry(kind, digest) for path, digest in zip(paths, _digests(paths), strict=True)}
             record, outgoing = self._survey(new)
             if changed := self._edited(record, outgoing):
                 warn(f"kept {some(changed)} in {back_up(directory, changed)}: they may hold work of yours")

@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz files, and arrays in memory, as tables like Kaldi's archives. Nothing is unpickled."""
 
+import mmap
 import tokenize
 import zipfile
 import zlib
@@ -12,7 +13,8 @@ import numpy as np
 
 from uoclust.core.arrays import Array, ArrayDict
 from uoclust.core.errors import InputError, some
-from uoclust.io.archives import ArchiveIndex
+from uoclust.core.texts import Texts
+from uoclust.io.archives import ArchiveIndex, Entries, release
 from uoclust.io.pipes import open_regular
 
 _NPZ_FORMS = "save a vector under each id, or use numpy.savez(file, ids=ids, vectors=matrix)"
@@ -33,14 +35,30 @@ class RowIndex(ArchiveIndex):
         self.is_numbered = is_numbered
 
     def name_rows(self, keys: Iterable[str]) -> None:
-        self.entries, self.is_numbered = {key: f"{self.name}:{row}" for row, key in enumerate(keys)}, False
+        ids = Texts.of(keys)
+        self.entries, self.is_numbered = Entries.within(self.name, ids, np.arange(len(ids))), False
 
     def reader(self) -> "RowIndex":
         return self
 
     def read(self, entry: str) -> Array:
-        values = np.asarray(self.rows[int(entry.rpartition(":")[2])])
-        return values if values.dtype == np.float64 else values.astype(np.float32, copy=False)
+        return _floats(np.asarray(self.rows[int(entry.rpartition(":")[2])]))
+
+    def matrix(self, entries: Entries) -> Array | None:
+        if not (isinstance(self.rows, np.ndarray) and self.rows.ndim == 2):
+            return None
+        rows = _floats(self.rows[entries.numbers])
+        if (
+            isinstance(mapped := self.rows.base, np.memmap)
+            and mapped.mode == "r"
+            and isinstance(mapped.base, mmap.mmap)
+        ):
+            release(mapped.base)
+        return rows
+
+
+def _floats(values: Array) -> Array:
+    return values if values.dtype == np.float64 else values.astype(np.float32, copy=False)
 
 
 def numbers(values: Any, name: str) -> Array:

@@ -1,13 +1,13 @@
 """RTTM: who spoke when."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from uoclust.core.errors import InputError
 from uoclust.core.text import read_lines
-from uoclust.io.tables import MAX_SECONDS, parse_number, write_lines
+from uoclust.io.tables import MAX_SECONDS, parse_number
 
 NO_SPEECH = "nospeech"  # in utt2spk, the speaker of an utterance without speech, which has no turn
 
@@ -111,17 +111,3 @@ def read_uem(path: Path) -> list[Turn]:
     if not regions:
         raise InputError(f"{path}: the file is empty; list the regions to score, or leave --uem out")
     return regions
-
-
-def rttm_lines(
-    recordings: Iterable[str], times: Iterable[Sequence[float]], speakers: Iterable[str], channel: str
-) -> Iterator[str]:
-    """Times become whole milliseconds before the duration is taken, so turns that touch still do."""
-    for recording, (start, end), speaker in zip(recordings, times, speakers, strict=True):
-        first = int(start * 1000 + 0.5)
-        length = int(end * 1000 + 0.5) - first or 1
-        yield f"SPEAKER {recording} {channel} {first / 1000:.3f} {length / 1000:.3f} <NA> <NA> {speaker} <NA> <NA>"
-
-
-def write_rttm(path: Path, turns: Iterable[Turn]) -> None:
-    write_lines(path, (next(rttm_lines([t.recording], [t[1:3]], [t.speaker], t.channel)) for t in sorted(turns)))

@@ -6,8 +6,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from uoclust.core.arrays import ArrayDict
+from uoclust.core.arrays import Array, ArrayDict
 from uoclust.core.errors import InputError
+from uoclust.runtime.runner import Runner
 
 
 def save(file: BinaryIO | Path, kind: str, version: int, arrays: ArrayDict) -> None:
@@ -16,12 +17,16 @@ def save(file: BinaryIO | Path, kind: str, version: int, arrays: ArrayDict) -> N
 
 def load(path: Path, kind: str, version: int, names: tuple[str, ...] = ()) -> ArrayDict:
     """Any format up to `version`; the array `format` says which it is."""
+
+    def read(member: str) -> Array:
+        return np.lib.format.read_array(archive.open(member), allow_pickle=False)
+
     try:
         with zipfile.ZipFile(path) as archive:
-            arrays = {
-                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
-                for name in archive.namelist()
-            }
+            members = archive.namelist()
+            arrays = dict(
+                zip((name.removesuffix(".npy") for name in members), Runner().each(read, members), strict=True)
+            )
         if arrays["kind"] != kind:
             raise KeyError(kind)
         if 1 <= (found := int(arrays["format"])) <= version:

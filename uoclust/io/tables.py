@@ -1,16 +1,16 @@
 """Kaldi's text tables: one entry a line, key first."""
 
-import itertools
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from pathlib import Path
 from typing import NamedTuple
 
 from uoclust.core.errors import InputError, refuse, some
-from uoclust.core.text import read_lines
+from uoclust.core.text import batches, read_lines
 
 MAX_SECONDS = 4e9  # room for Unix times, and still exact to a microsecond
+UTT2SPK_FORM = "UTTERANCE SPEAKER"
 _KEYED_BY = {
     "recording": r"wav\.scp|reco2\w+",
     "speaker": r"cmvn\.scp|spk2\w+|spk_\w+\.scp",
@@ -35,37 +35,47 @@ class Segment(NamedTuple):
     channel: int | None = None
 
 
+def entries_of(path: Path, form: str, report: Callable[[str], None] = refuse) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, key and rest. `form` names the fields: `[X]` may be absent and `X...` may be many."""
+    names = form.split()
+    fewest, splits = sum(not name.startswith("[") for name in names), len(names)
+    most = math.inf if "..." in form else len(names)
+    for number, line in read_lines(path):
+        if fewest <= len(fields := line.split(None, splits)) <= most:
+            yield number, fields[0], fields[1] if len(fields) == 2 else line[len(fields[0]) :].lstrip()
+        else:
+            report(f"{path}:{number}: expected '{form}' but found '{line[:80]}'")
+
+
+def duplicates_in(path: Path, lines: Mapping[str, int]) -> str:
+    return f"{path}:{min(lines.values())}: duplicate keys {some(lines)}; keep one line for each"
+
+
 def read_table(
     path: Path, form: str = "KEY VALUE...", report: Callable[[str], None] = refuse, merge_copies: bool = False
 ) -> dict[str, str]:
-    """Each key with the rest of its line. `form` names the fields: `[X]` may be absent and `X...` may be many.
+    """Each key with the rest of its line.
 
     Problems go to `report`. With `merge_copies`, a line that merely repeats another is not one.
     """
-    names = form.split()
-    fewest = sum(not name.startswith("[") for name in names)
-    most = math.inf if "..." in form else len(names)
     table: dict[str, str] = {}
     repeated = {}
-    for number, line in read_lines(path):
-        fields = line.split(None, len(names))
-        if not fewest <= len(fields) <= most:
-            report(f"{path}:{number}: expected '{form}' but found '{line[:80]}'")
-            continue
-        key = fields[0]
-        value = line[len(key) :].lstrip()
+    for number, key, value in entries_of(path, form, report):
         if key in table and not (merge_copies and table[key].split() == value.split()):
             repeated[key] = number
         table[key] = value
     if repeated:
-        report(f"{path}:{min(repeated.values())}: duplicate keys {some(repeated)}; keep one line for each")
+        report(duplicates_in(path, repeated))
     return table
 
 
+def check_not_empty(utt2spk: Sized, path: Path) -> None:
+    if not len(utt2spk):
+        raise InputError(f"{path}: the file is empty; it needs lines of '{UTT2SPK_FORM}'")
+
+
 def read_utt2spk(path: Path) -> dict[str, str]:
-    table = read_table(path, "UTTERANCE SPEAKER")
-    if not table:
-        raise InputError(f"{path}: the file is empty; it needs lines of 'UTTERANCE SPEAKER'")
+    check_not_empty(table := read_table(path, UTT2SPK_FORM), path)
     return table
 
 
@@ -110,9 +120,7 @@ def byte_order(key: str) -> bytes:
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     with path.open("w", encoding="utf-8", errors="surrogateescape") as file:
-        remaining = iter(lines)
-        while batch := list(itertools.islice(remaining, 4096)):
-            file.write("\n".join(batch) + "\n")
+        file.writelines("\n".join(batch) + "\n" for batch in batches(lines))
 
 
 def write_table(path: Path, table: Mapping[str, object]) -> None:

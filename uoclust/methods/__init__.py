@@ -9,6 +9,7 @@ import numpy as np
 from uoclust.core import options
 from uoclust.core.errors import InputError
 from uoclust.core.options import Options
+from uoclust.core.texts import Texts
 from uoclust.data.speech import Speech
 from uoclust.engine.results import Clustering
 from uoclust.runtime.runner import Runner
@@ -30,14 +31,17 @@ class Method(NamedTuple):
         return import_module(f"uoclust.methods.{self.module}").summarise(speech, settings)
 
     def cluster(
-        self, summary: Any, keys: list[str], settings: Options, runner: Runner, known: Mapping[str, Hashable]
+        self, summary: Any, keys: Texts, settings: Options, runner: Runner, known: Mapping[str, Hashable]
     ) -> Clustering:
         """`known` maps some of the keys to speakers, who are kept whole and apart."""
         numbers: dict[Hashable, int] = {}
-        indices = np.array([numbers.setdefault(known[key], len(numbers)) if key in known else -1 for key in keys])
-        settings.check_count(len(indices), len(numbers), int((indices >= 0).sum()))
+        positions, indices = keys.find(known), None
+        if len(positions := np.sort(positions[positions >= 0])):
+            indices = np.full(len(keys), -1)
+            indices[positions] = [numbers.setdefault(known[key], len(numbers)) for key in keys[positions]]
+        settings.check_count(len(keys), len(numbers), len(positions))
         module = import_module(f"uoclust.methods.{self.module}")
-        return module.cluster(summary, settings, runner, indices if numbers else None)
+        return module.cluster(summary, settings, runner, indices)
 
 
 METHODS = {

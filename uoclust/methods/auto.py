@@ -17,8 +17,9 @@ from uoclust.engine.results import Clustering
 from uoclust.evidence.embedding.inference import cluster_embeddings
 from uoclust.methods.screening import Screening
 from uoclust.runtime.runner import Runner
+from uoclust.runtime.shards import rows_where
 
-MAX_UTTERANCES = 10_000_000
+MAX_UTTERANCES = 50_000_000
 
 
 class Reading(NamedTuple):
@@ -43,14 +44,15 @@ def summarise(speech: Speech, options: AutoOptions, earlier: Encoding | None = N
     encoding, network = choose_encoding(speech, options, earlier)
     if isinstance(network, Pretrained) and not encoding.source:
         return Reading(*read_embeddings(speech, encoding, Network()), (speech, network))
-    return Reading(*read_embeddings(speech, encoding, network))
+    return Reading(*read_embeddings(speech, encoding, network, may_stay_on_disk=True))
 
 
 def items_of(reading: Reading, options: AutoOptions, runner: Runner, known: Array | None = None) -> EmbeddedItems:
     """An utterance whose speaker is known has speech, whatever the detector says."""
     embeddings, is_known = reading.embeddings, np.zeros(len(reading.flags), bool) if known is None else known >= 0
-    kept, item_of = np.flatnonzero((reading.flags != Flag.NOSPEECH) | is_known), np.full(len(is_known), -1)
-    rows, item_of[kept] = embeddings.rows if len(kept) == len(item_of) else embeddings.rows[kept], np.arange(len(kept))
+    kept, item_of = np.flatnonzero((reading.flags != Flag.NOSPEECH) | is_known), np.full(len(is_known), -1, np.int32)
+    rows = embeddings.rows if len(kept) == len(item_of) else rows_where(embeddings.rows, kept)
+    item_of[kept] = np.arange(len(kept))
 
     def labels_of(rows: Array) -> Array:
         return cluster_embeddings(
@@ -59,7 +61,7 @@ def items_of(reading: Reading, options: AutoOptions, runner: Runner, known: Arra
 
     if reading.large and len(kept):
         (speech, network), vouched = reading.large, np.flatnonzero(is_known[kept])
-        screening = Screening(speech.among([speech.keys[index] for index in kept.tolist()]), rows, network)
+        screening = Screening(speech.among(kept), rows[:], network)
         rows, item_of[kept] = screening.items(
             labels_of, runner, options.seed, vouched, options.bounds[0] + len(vouched)
         )
@@ -71,7 +73,7 @@ def cluster(reading: Reading, options: AutoOptions, runner: Runner, known: Array
     embeddings, item_of, _ = items = items_of(reading, options, runner, known)
     if not len(embeddings.rows) and not (options.num_speakers or options.min_speakers):
         return Clustering(item_of, confidence=np.zeros(len(item_of)), count_posterior={0: 1.0})
-    known_items = np.full(len(embeddings.rows), -1)
+    known_items = np.full(len(embeddings.rows), -1, np.int32)
     if known is not None:
         known_items[item_of[known >= 0]] = known[known >= 0]
     options.check_count(len(known_items), int(known_items.max(initial=-1)) + 1, int((known_items >= 0).sum()))

@@ -15,7 +15,7 @@ from uoclust.core.arrays import Array, ArrayDict, blocks, first_seen_order, unit
 from uoclust.core.grouping import members_by_label, sum_by_label
 from uoclust.data.speech import Clip, Speech
 from uoclust.encoders.pretrained import EXCERPT_SECONDS, Pretrained
-from uoclust.encoders.streams import Stream, VectorEncoder, read_streams
+from uoclust.encoders.streams import Stream, VectorEncoder, read_stream
 from uoclust.features.detector import find_speech
 from uoclust.features.mel import FRAME_RATE, RATE, SHIFT, mel_energies, sound_of
 from uoclust.runtime.runner import Runner
@@ -98,8 +98,7 @@ class Screening:
         self._speech, self._shipped, self._large = speech, Stream(rows), Excerpts(network)
 
     def _hear(self, utterances: Array, phase: str) -> Array:
-        some = self._speech.among([self._speech.keys[index] for index in utterances.tolist()])
-        return read_streams(some, [self._large], phase, utterances)[self._large.stream].rows
+        return read_stream(self._speech.among(utterances), self._large, phase, utterances).rows
 
     def items(
         self, cluster: Callable[[Array], Array], runner: Runner, seed: int, vouched: Array, fewest: int

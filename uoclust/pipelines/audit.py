@@ -77,7 +77,7 @@ def _hear(given: Labelled, options: AutoOptions, earlier: Encoding | None) -> _H
 
 
 def _suspects(sets: list[_Heard]) -> Iterator[Suspect]:
-    own, rows = sets[0], [each.embeddings.rows for each in sets]
+    own, rows = sets[0], [each.embeddings.rows[:] for each in sets]
     if rows[0].shape[1] != rows[-1].shape[1]:
         raise InputError("the two sets' vectors differ in dimension; compute them all the same way")
     names = [each.full_names.get(speaker, speaker) for each in sets for speaker in each.ids]

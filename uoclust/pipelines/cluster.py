@@ -1,7 +1,7 @@
 """Clustering utterances by speaker."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from uoclust.archive.model import Batch, Registry
 from uoclust.archive.naming import known_names, with_ids
 from uoclust.core.errors import InputError, some, warn
 from uoclust.core.options import AutoOptions, Options
+from uoclust.core.texts import Texts
 from uoclust.data.corpus import Corpus
 from uoclust.data.speech import CorpusSpeech
 from uoclust.encoders.encoding import Encoding
@@ -32,7 +33,7 @@ LONG_SECONDS = 60
 
 @dataclass(frozen=True)
 class ClusterResult:
-    keys: list[str]  # the utterances that were read
+    keys: Sequence[str]  # the utterances that were read
     names: list[str]  # by label
     clustering: Clustering
 
@@ -40,7 +41,7 @@ class ClusterResult:
 def _read_known(path: Path, corpus: Corpus) -> dict[str, str]:
     if not (known := read_table(path, "UTTERANCE NAME...")):
         raise InputError(f"{path}: the file is empty; it needs lines of 'UTTERANCE NAME'")
-    if strangers := known.keys() - corpus.segments.keys() - corpus.skipped.keys():
+    if strangers := Texts.of(known).without(corpus.segments.ids).without(corpus.skipped):
         raise InputError(f"{path} names {some(strangers)}, which {corpus} lacks; check the ids")
     return known
 
@@ -70,7 +71,8 @@ def cluster_speech(
     if not result.fit:
         return Outcome(roster, result.labels, result.confidence, names, full_names, False, files, origin, facts, result)
     (embeddings, item_of, flags), by_item = result.fit
-    pinned = np.bincount(item_of + 1, [key in given for key in speech.keys])[1:] > 0
+    pinned, vouched = np.zeros(len(by_item.labels), bool), speech.keys.find(given)
+    pinned[item_of[vouched[vouched >= 0]]] = True
     registry = Registry.first(
         Batch(replace(roster, flags=flags), item_of, embeddings, origin), by_item, names, pinned, False, full_names
     )
@@ -107,9 +109,9 @@ def cluster(
     outcome.publish(destination, rttm_channel)
     roster, result = outcome.roster, outcome.inference
     assert result
-    if long := np.flatnonzero(roster.times[:, 1] - roster.times[:, 0] > LONG_SECONDS).tolist():
+    if long := roster.keys[roster.times[:, 1] - roster.times[:, 0] > LONG_SECONDS]:
         warn(
-            f"{some([roster.keys[index] for index in long], 3)}: over {LONG_SECONDS} s long, yet given one speaker "
+            f"{some(long, 3)}: over {LONG_SECONDS} s long, yet given one speaker "
             "each. If several people speak in a recording, use `uoclust diarize`."
         )
     if result.fit:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -50,12 +50,9 @@ def _keep_new(corpus: Corpus, diarized: bool, arrivals: Arrivals) -> set[str]:
     """Returns the files that need no record: they hold nothing new, and have the ids that they are stored under."""
     corpus.rename(arrivals.ids, diarized)
     corpus.skipped |= arrivals.left_out
-    corpus.segments = {
-        key: segment
-        for key, segment in corpus.segments.items()
-        if (segment.recording if diarized else key) in arrivals.new
-    }
-    used, audio = {segment.recording for segment in corpus.segments.values()}, corpus.audio
+    units = corpus.segments.recordings if diarized else corpus.segments.ids
+    corpus.segments = corpus.segments.at(np.array([name in arrivals.new for name in units], bool))
+    used, audio = set(corpus.segments.recordings), corpus.audio
     corpus.audio = {name: source for name, source in audio.items() if name in used}
     telling = {audio[name].text for name in audio.keys() & {*used, *arrivals.ids.values()}}
     return {source.text for source in audio.values()} - telling
@@ -168,7 +165,7 @@ class Continuation:
         )
         return Outcome.of_registry(after, files, origin, facts, result, changes)
 
-    def _whole_utterances(self) -> tuple[list[str], Embeddings, Array]:
+    def _whole_utterances(self) -> tuple[Sequence[str], Embeddings, Array]:
         """Those that could be read, their embeddings, and whether each has speech."""
         speech, registry = self._speech(), self._stored.registry
         embeddings, flags = read_embeddings(speech, *choose_encoding(speech, self.options, registry.encoding))
@@ -177,10 +174,10 @@ class Continuation:
         return speech.keys, embeddings, flags != Flag.NOSPEECH
 
     @one_blas_thread()
-    def embed(self) -> tuple[list[str], Array]:
+    def embed(self) -> tuple[Sequence[str], Array]:
         """The utterances that could be read, and their streams as one unit vector each; zero without speech."""
         keys, (rows, encoding), has_speech = self._whole_utterances()
-        columns = [stream.embeddings for stream in split_streams(rows, encoding.width)]
+        columns = [stream.embeddings for stream in split_streams(rows[:], encoding.width)]
         return keys, unit(np.hstack(columns, dtype=np.float32)) * has_speech[:, None]
 
     @one_blas_thread()

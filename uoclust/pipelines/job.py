@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError, some, warn
+from uoclust.core.texts import Texts
 from uoclust.data import folder
 from uoclust.data.corpus import Corpus, read_corpus
 from uoclust.data.memory import Arrays
@@ -88,6 +89,7 @@ class Execution:
 
     threads: int | None = None  # None: the cores, up to 8
     share: Share | None = None
+    may_fork: bool = False  # a command owns its process; a Python call does not
 
     @property
     def is_job(self) -> bool:
@@ -100,7 +102,7 @@ class Execution:
         return self.share is None
 
     def runner(self, directory: Path, identity: Callable[[], object], keep: bool = False) -> CheckpointRunner:
-        return CheckpointRunner(directory, identity, self.threads, self.share, keep)
+        return CheckpointRunner(directory, identity, self.threads, self.share, keep, self.may_fork)
 
 
 IN_PROCESS = Execution()
@@ -147,9 +149,7 @@ def open_corpus(
     if data.source and not getattr(corpus, data.source):
         raise InputError(f"--source {data.source}: there is no such input here; leave the option out")
     if default_channel is not None:
-        for key, segment in corpus.segments.items():
-            if segment.channel is None:
-                corpus.segments[key] = segment._replace(channel=default_channel)
+        corpus.segments = corpus.segments.on_channel(default_channel)
     return bypass_pipes(corpus)
 
 
@@ -163,9 +163,9 @@ def skipped_summary(speech: CorpusSpeech, reason: str = "summary.json says why")
     return {"utterances": utterances, "files": files}
 
 
-def no_speech(keys: list[str], labels: Array) -> dict[str, int]:
+def no_speech(keys: Texts, labels: Array) -> dict[str, int]:
     """For a summary's counts, the utterances with the label -1, if there are any. The user is told too."""
-    if not (silent := [keys[index] for index in (labels < 0).nonzero()[0]]):
+    if not (silent := keys[labels < 0]):
         return {}
     warn(f"found no speech in {len(silent)} of the utterances ({some(silent, 3)}); their speaker is '{NO_SPEECH}'")
     return {NO_SPEECH: len(silent)}

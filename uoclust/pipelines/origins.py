@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from uoclust.core.errors import InputError
 from uoclust.data.corpus import Corpus, read_corpus
 from uoclust.data.wav_scp import bypass_pipes
-from uoclust.io.archives import split_entry
+from uoclust.io.archives import ArchiveIndex, split_entry
 
 
 class Named(NamedTuple):
@@ -21,8 +21,8 @@ class Named(NamedTuple):
     vectors: str | None = None
 
 
-def _has_commands(entries: Iterable[str]) -> bool:
-    return any(split_entry(entry)[0].endswith("|") for entry in entries)
+def _has_commands(table: ArchiveIndex) -> bool:
+    return any(split_entry(entry)[0].endswith("|") for entry in table.entries.places)
 
 
 def _untrusted(where: object, option: str) -> str:
@@ -68,12 +68,12 @@ class Origin:
         if not is_split:
             bypass_pipes(corpus)
         if corpus.vectors:
-            self._check(_has_commands(corpus.vectors.entries.values()), "--vectors", vectors)
+            self._check(_has_commands(corpus.vectors), "--vectors", vectors)
         if corpus.feats:
             option, where = ("--feats", feats) if feats else ("--input", self.path)
-            self._check(_has_commands(corpus.feats.entries.values()), option, where)
+            self._check(_has_commands(corpus.feats), option, where)
         if corpus.vad:
-            self._check(_has_commands(corpus.vad.entries.values()), "--input", self.path)
+            self._check(_has_commands(corpus.vad), "--input", self.path)
         is_piped = any(source.is_command for source in corpus.audio.values())
         if is_split or not (audio_only or corpus.vectors):
             self._check(is_piped, "--input", self.path)

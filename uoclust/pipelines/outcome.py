@@ -1,7 +1,9 @@
 """A result in memory. The commands write it to OUT, and Python hands it to the user."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from uoclust.io.tables import write_lines, write_table
 from uoclust.pipelines import outputs
 from uoclust.pipelines.result import read_count_posterior
 from uoclust.pipelines.stored import Stored, Version
+from uoclust.runtime.runner import Runner
 
 
 @dataclass(frozen=True)
@@ -80,24 +83,35 @@ class Outcome:
         found = Clustering(outcome.labels, confidence=outcome.confidence, count_posterior=posterior or None)
         return replace(outcome, inference=found)
 
-    def flags(self) -> dict[str, tuple[str, ...]]:
-        """Of each utterance that has any: those that took hearing it, and those that its times and hash show."""
-        roster = self.roster
-        flags = roster.flags | Flag.SHORT * (np.diff(roster.times)[:, 0].round(6) < SHORT_SECONDS)
+    def _flags(self) -> Array:
+        """Those that took hearing each utterance, and those that its times and hash show."""
+        roster, flags = self.roster, self.roster.flags.copy()
+        flags[np.diff(roster.times)[:, 0].round(6) < SHORT_SECONDS] |= np.uint8(Flag.SHORT)
         if self.diarized:
-            flags |= Flag.MULTIPLE * overlapped(roster.recordings, roster.times)
+            flags[overlapped(roster.recordings, roster.times)] |= np.uint8(Flag.MULTIPLE)
         else:
-            flags |= Flag.DUPLICATE * repeated(roster.marks[:, CONTENT])
-        why_nobody = np.where(roster.flags & Flag.EXCLUDED, Flag.EXCLUDED, Flag.NOSPEECH)
-        flags, names = np.where(self.labels < 0, why_nobody, flags), list(map(names_of, range(2 ** len(Flag))))
-        return {roster.keys[index]: names[flags[index]] for index in np.flatnonzero(flags).tolist()}
+            flags[repeated(roster.marks[:, CONTENT])] |= np.uint8(Flag.DUPLICATE)
+        flags[self.labels < 0] = np.where(flags[self.labels < 0] & Flag.EXCLUDED, Flag.EXCLUDED, Flag.NOSPEECH)
+        return flags
+
+    def flags(self) -> dict[str, tuple[str, ...]]:
+        """Of each utterance that has any."""
+        flags, names = self._flags(), list(map(names_of, range(2 ** len(Flag))))
+        return {
+            key: names[own] for key, own in zip(self.roster.keys[flags > 0], flags[flags > 0].tolist(), strict=True)
+        }
 
     def _write(self, directory: Path, rttm_channel: str) -> None:
-        outputs.write_labels(directory, self.roster, self.labels, self.names, self.confidence, rttm_channel)
-        heard = {self.names[label] for label in np.unique(self.labels[self.labels >= 0]).tolist()}
+        writers: list[Callable[[], None]] = [partial(self.registry.save, directory)] if self.registry else []
+        labelling = self.roster, self.labels, self.names, self.confidence, self._flags()
+        list(
+            Runner().each(
+                lambda write: write(), [*writers, *outputs.label_writers(directory, *labelling, rttm_channel)]
+            )
+        )
+        heard = set(compress(self.names, np.bincount(self.labels + 1)[1:]))
         if names := {speaker: name for speaker, name in self.full_names.items() if speaker in heard}:
             write_table(directory / "names", names)
-        write_table(directory / "flags", {key: " ".join(names) for key, names in self.flags().items()})
         if self.suspects is not None:
             write_suspects(directory / "suspects.tsv", self.suspects)
         if self.diarized:
@@ -106,8 +120,6 @@ class Outcome:
             write_table(directory / "reco2file", self.files)
         if self.inference:
             outputs.write_inference(directory, self.inference)
-        if self.registry:
-            self.registry.save(directory)
         if self.changes is not None:
             write_lines(directory / "changes", self.changes)
         write_summary(directory, self.origin, **self.facts)

@@ -1,51 +1,85 @@
 """A clustering as the files of OUT."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from uoclust.core.arrays import Array
+from uoclust.core.arrays import Array, stable_order
+from uoclust.core.texts import Texts
 from uoclust.data.corpus import Corpus
+from uoclust.data.flags import Flag, names_of
 from uoclust.data.roster import Roster
 from uoclust.engine.results import Clustering
-from uoclust.io.rttm import NO_SPEECH, rttm_lines
-from uoclust.io.tables import byte_order, write_lines, write_table
+from uoclust.io.columns import Column, decimals, write_columns
+from uoclust.io.rttm import NO_SPEECH
+from uoclust.io.rttm_writing import rttm_columns
+from uoclust.io.tables import write_lines, write_table
 
 
-def write_turns(directory: Path, roster: Roster, speakers: list[str], channel: str) -> None:
-    if NO_SPEECH in speakers:
-        roster = roster.where(np.array([speaker != NO_SPEECH for speaker in speakers]))
-        speakers = [speaker for speaker in speakers if speaker != NO_SPEECH]
-    write_lines(directory / "rttm", rttm_lines(roster.recordings, roster.times.tolist(), speakers, channel))
+def write_turns(directory: Path, roster: Roster, names: Texts, labels: Array, channel: str) -> None:
+    is_speaker, channels = names.array != NO_SPEECH.encode(), Texts.of([channel])
+
+    def columns(block: slice) -> list[Column]:
+        at = block.start + np.flatnonzero(is_speaker[labels[block]])
+        return rttm_columns(roster.recordings[at], roster.times[at], names[labels[at]], channels)
+
+    write_columns(directory / "rttm", len(labels), columns)
 
 
-def write_labels(
-    directory: Path, roster: Roster, labels: Array, names: list[str], confidence: Array | None, channel: str
-) -> None:
-    """The label -1 is for an utterance without speech."""
-    names = names if NO_SPEECH in names else [*names, NO_SPEECH]
-    labels = np.where(labels < 0, names.index(NO_SPEECH), labels)
-    write_turns(directory, roster, [names[label] for label in labels.tolist()], channel)
-    order = np.array(sorted(range(len(labels)), key=list(map(byte_order, roster.keys)).__getitem__), np.int64)
-    keys, labels = np.array(roster.keys, object)[order], labels[order]
-    columns: dict[str, tuple[Sequence[object], Array]] = {
-        "utt2spk": (names, labels),
-        "labels": ([0 if name == NO_SPEECH else n for n, name in enumerate(names, 1)], labels),
-    }
-    if confidence is not None:
-        columns["confidence"] = (
-            [f"{n / 10_000:.4f}" for n in range(10_001)],
-            (confidence[order] * 10_000).round().astype(int),
+def _write_spk2utt(path: Path, keys: Array, names: Texts, labels: Array) -> None:
+    """`keys` are in order."""
+    by_name = np.argsort(np.argsort(names.array, kind="stable"))
+    order = stable_order(by_name[labels])
+    labels = np.concatenate([[-1], labels[order], [-1]])
+
+    def columns(block: slice) -> list[Column]:
+        before, own, after = (labels[block.start + step : block.stop + step] for step in range(3))
+        return [
+            np.where(before != own, names.array[own], b""),
+            b" ",
+            keys[order[block]],
+            np.where(own != after, b"\n", b""),
+        ]
+
+    write_columns(path, len(keys), columns)
+
+
+def label_writers(
+    directory: Path,
+    roster: Roster,
+    labels: Array,
+    names: list[str],
+    confidence: Array | None,
+    flags: Array,
+    channel: str,
+) -> list[Callable[[], None]]:
+    """A function for each file that has a line for an utterance. The label -1 is for one without speech."""
+    ids = Texts.of(names if NO_SPEECH in names else [*names, NO_SPEECH])
+    labels = np.where(labels < 0, ids.position(NO_SPEECH), labels).astype(np.int32)
+    order = slice(None) if roster.keys.order is None else roster.keys.order
+    keys, in_order, flags = roster.keys.array[order], labels[order], flags[order]
+    numbers = Texts.of("0" if name == NO_SPEECH else str(n) for n, name in enumerate(ids, 1))
+    spelt = Texts.of(" ".join(names_of(each)) for each in range(2 ** len(Flag)))
+
+    def table(name: str, keys: Array, values: Array, columns: Callable[[Array], list[Column]]) -> Callable[[], None]:
+        return partial(
+            write_columns, directory / name, len(keys), lambda at: [keys[at], b" ", *columns(values[at]), b"\n"]
         )
-    for name, (values, indices) in columns.items():
-        write_lines(directory / name, keys + np.array([f" {value}" for value in values], object)[indices])
-    members = np.split(keys[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels, minlength=len(names))))[
-        :-1
+
+    writers: list[Callable[[], None]] = [
+        partial(write_turns, directory, roster, ids, labels, channel),
+        partial(_write_spk2utt, directory / "spk2utt", keys, ids, in_order),
+        table("utt2spk", keys, in_order, lambda some: [ids.array[some]]),
+        table("labels", keys, in_order, lambda some: [numbers.array[some]]),
+        table("flags", keys[flags > 0], flags[flags > 0], lambda some: [spelt.array[some]]),
     ]
-    write_table(
-        directory / "spk2utt", {name: " ".join(own) for name, own in zip(names, members, strict=True) if len(own)}
-    )
+    if confidence is not None:
+        writers.append(
+            table("confidence", keys, confidence[order], lambda p: decimals((p * 1e4).round().astype(int), 4))
+        )
+    return writers
 
 
 def write_segments(directory: Path, roster: Roster) -> None:

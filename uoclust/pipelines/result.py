@@ -16,6 +16,7 @@ from uoclust.data.roster import UNKNOWN_DURATION, Roster
 from uoclust.data.speech import Clip, CorpusSpeech
 from uoclust.io.audio import Recording, Source
 from uoclust.io.corrections import digest_of_labelling
+from uoclust.io.keyed import Segments
 from uoclust.io.rttm import NO_SPEECH, Turn, read_rttm
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import Segment, parse_number, read_segments, read_table
@@ -206,12 +207,13 @@ class Result:
 
     def speech(self, rows: Iterable[Row]) -> CorpusSpeech:
         """Those of `rows` that have audio, as encoders read them. Keep a recording's rows together."""
-        corpus = Corpus(self.directory, {})
+        corpus, segments = Corpus(self.directory), {}
         for row in rows:
             if row.source and (row.is_whole or row.duration is not None):
                 corpus.audio[row.source.text] = row.source
                 start, end = (0.0, None) if row.is_whole else row.span
-                corpus.segments[row.id] = Segment(row.source.text, start, end, row.channel)
+                segments[row.id] = Segment(row.source.text, start, end, row.channel)
+        corpus.segments = Segments.of(segments)
         return CorpusSpeech(corpus, Runner())
 
     def clips(self, rows: Iterable[Row]) -> Iterator[Clip]:

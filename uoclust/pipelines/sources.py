@@ -12,6 +12,7 @@ import numpy as np
 from uoclust.core.errors import InputError
 from uoclust.data.corpus import Corpus
 from uoclust.io.audio import Source
+from uoclust.io.keyed import Segments
 from uoclust.io.tables import Segment, read_segments
 from uoclust.pipelines.origins import Origin
 
@@ -24,24 +25,21 @@ def _middle(segment: Segment) -> float:
 
 def _of_turns(corpus: Corpus, turns: Mapping[str, Segment]) -> Corpus:
     """The corpus with a diarization's turns for utterances. Each has the vector of the segment nearest in time."""
-    members: dict[str, list[str]] = {}
-    for key, segment in corpus.segments.items():
+    members, listed = dict[str, list[str]](), dict(corpus.segments.items())
+    for key, segment in listed.items():
         members.setdefault(segment.recording, []).append(key)
     segments = {}
     for key, turn in sorted(turns.items(), key=lambda item: item[1][:2]):
         if turn.recording in members:
             # Where segments named several channels of a recording, the turn's id starts with RECORDING-chN.
             named = _CHANNEL.match(key, len(turn.recording))
-            channel = int(named[1]) if named else corpus.segments[members[turn.recording][0]].channel
+            channel = int(named[1]) if named else listed[members[turn.recording][0]].channel
             segments[key] = Segment(*turn[:3], channel)
     if corpus.vectors:
-        entries = corpus.vectors.entries
-        middles = {name: np.array([_middle(corpus.segments[key]) for key in keys]) for name, keys in members.items()}
-        corpus.vectors.entries = {
-            key: entries[members[turn.recording][np.abs(middles[turn.recording] - _middle(turn)).argmin()]]
-            for key, turn in segments.items()
-        }
-    return replace(corpus, segments=segments)
+        middles = {name: np.array([_middle(listed[key]) for key in keys]) for name, keys in members.items()}
+        nearest = (members[t.recording][np.abs(middles[t.recording] - _middle(t)).argmin()] for t in segments.values())
+        corpus.vectors.entries = corpus.vectors.entries.among(nearest).renamed(segments)
+    return replace(corpus, segments=Segments.of(segments))
 
 
 def _absolute(source: Source | None) -> Source | None:
@@ -73,7 +71,7 @@ class Sources:
                 corpus.rename(origin.ids, self._turns is not None)
                 if self._turns is not None:
                     corpus = _of_turns(corpus, {key: self._turns[key] for key in keys})
-                corpus.segments = {key: segment for key, segment in corpus.segments.items() if key in keys}
+                corpus.segments = corpus.segments.among(key for key in corpus.segments if key in keys)
                 if corpus.segments:
                     yield corpus
 

@@ -47,7 +47,7 @@ Edit = Rename | Merge | Forget
 
 @dataclass(frozen=True)
 class EditResult:
-    keys: list[str]  # the utterances in OUT
+    keys: Sequence[str]  # the utterances in OUT
     labels: Array  # -1 for an utterance without speech
     names: list[str]  # by label
 

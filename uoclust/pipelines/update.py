@@ -1,5 +1,6 @@
 """Adding new speech to a stored model, or asking it who speaks, without the old audio."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ from uoclust.pipelines.stored import Stored, holding, is_in_place
 
 @dataclass(frozen=True)
 class UpdateResult:
-    keys: list[str]  # the utterances in OUT
+    keys: Sequence[str]  # the utterances in OUT
     labels: Array  # -1 for an utterance without speech
     names: list[str]  # by label; after `identify` the last is "new"
     counts: dict[str, int]  # as in summary.json

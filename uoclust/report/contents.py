@@ -84,7 +84,7 @@ def _stored_directions(registry: Registry) -> tuple[list[str], Array]:
 def _directions(parts: Sequence[tuple[list[str], Embeddings]]) -> tuple[list[str], Array]:
     if not parts:
         return [], np.zeros((0, 1))
-    rows = np.vstack([split_streams(rows, encoding.width)[-1].embeddings for _, (rows, encoding) in parts])
+    rows = np.vstack([split_streams(rows[:], encoding.width)[-1].embeddings for _, (rows, encoding) in parts])
     return [key for keys, _ in parts for key in keys], rows - 0.8 * rows.mean(axis=0, dtype=np.float32)
 
 

@@ -79,7 +79,7 @@ def of_model(registry: Registry, confidence: Mapping[str, float]) -> Evidence:
 def of_embeddings(keys: list[str], embeddings: Embeddings, speakers: Mapping[str, str]) -> Evidence:
     """For the methods that give no probabilities: what an audit makes of their labels."""
     ids, labels = list(dict.fromkeys(speakers[key] for key in keys)), np.array([speakers[key] for key in keys])
-    check = audit.Audit(embeddings.rows, embeddings.encoding.width, shipped(), first_seen_order(labels))
+    check = audit.Audit(embeddings.rows[:], embeddings.encoding.width, shipped(), first_seen_order(labels))
     pairs, clips, weights = check.same_person(), check.mislabelled(), audit.shipped()
     rows = zip(pairs.chances(weights["same_person"]).tolist(), pairs.speakers, pairs.others, strict=True)
     doubted = [keys[own[0]] for own in clips.utterances]
@@ -112,8 +112,8 @@ def ranked(evidence: Evidence, rows: Sequence[Row], is_diarized: bool) -> list[D
     for own in alike.values():
         keys, speaker = [row.id for row in sorted(own, key=lambda row: -(row.duration or 0))], own[0].speaker
         confidence, rival = evidence.confidence[keys[0]], evidence.rivals.get(keys[0], "")
-        is_all = len(keys) == sizes[speaker]
-        if confidence > (1 - LEAST_PROBABILITY) * (1 - explained.get(speaker, 0)):
+        is_all, confidence = len(keys) == sizes[speaker], confidence / max(1 - explained.get(speaker, 0), 1e-9)
+        if confidence > 1 - LEAST_PROBABILITY:
             continue
         if not (is_all and rival):
             doubts.append(Doubt(1 - confidence, "voice" if is_diarized else "mislabelled", speaker, rival, keys))

@@ -32,7 +32,7 @@ def embeddings(result: Result, keys: Collection[str], notes: set[str]) -> list[t
         except InputError as error:
             notes.add(f"No map: {error}")
             continue
-        found.append((speech.keys, read))
+        found.append((list(speech.keys), read))
     return found
 
 

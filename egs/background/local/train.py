@@ -108,7 +108,7 @@ def read_speakers(directory: Path) -> dict[str, list[Array]]:
     keys, chosen = list(corpus.segments), dict[str, list[str]]()
     for index in rng.permutation(len(keys)):
         chosen.setdefault(truth[keys[index]], []).append(keys[index])
-    corpus.segments = {key: corpus.segments[key] for own in chosen.values() for key in own[:FILES]}
+    corpus.segments = corpus.segments.among(key for own in chosen.values() for key in own[:FILES])
     front_end, speech = LogMel(), CorpusSpeech(corpus, Runner())
     mel = speech.reduce("mel", lambda clip: clip.computed_frames(front_end)[:FILE_FRAMES])
     index_of = {key: index for index, key in enumerate(speech.keys)}

@@ -12,7 +12,7 @@ from uoclust.data.speech import ArraySpeech
 from uoclust.encoders.change import WithChange
 from uoclust.encoders.flags import Levels, distance_to_earlier
 from uoclust.encoders.network import Network
-from uoclust.encoders.streams import Stream, read_streams
+from uoclust.encoders.streams import Stream, read_stream
 from uoclust.features.detector import find_speech
 from uoclust.features.mel import RATE, SHIFT, mel_energies
 from uoclust.io.audio import FULL_SCALE, resample
@@ -25,7 +25,7 @@ _SECOND_VOICE = 1.5, 3.0  # seconds
 
 
 def _heard(signals: list[Array]) -> tuple[Stream, Array]:
-    rows = read_streams(ArraySpeech(signals, (), RATE, Runner(1)), [WithChange(Network())])[Network.stream].rows
+    rows = read_stream(ArraySpeech(signals, (), RATE, Runner(1)), WithChange(Network())).rows
     return Stream(rows[:, :-1]), rows[:, -1]
 
 
@@ -61,7 +61,7 @@ def measure(directory: Path) -> ArrayDict:
         0.3 * soxr.resample(soxr.resample(x, RATE, 44100), 44100, RATE)[rng.integers(1500) :] for x in signals[:_COPIES]
     ]
     (stream, change), mixed = _heard(signals + copies), _with_second_voices(signals, [truth[key] for key in keys], rng)
-    distances = np.where(stream.seconds > 0, distance_to_earlier(stream), np.inf)
+    distances = np.where(stream.seconds > 0, distance_to_earlier(stream.rows), np.inf)
     found = {"one": change[: len(keys)], "two": _heard(mixed)[1] if mixed else np.zeros(0)}
     return found | {"distinct": distances[: len(keys)], "copies": distances[len(keys) :]}
 

@@ -76,7 +76,7 @@ def embed(directory: Path, listed: Listed) -> ArrayDict:
     def read(speech: Speech, background: str | None = None) -> tuple[Array, int, Array]:
         encoding, network = choose_encoding(speech, AutoOptions(background=background), None)
         embeddings, flags = read_embeddings(speech, encoding, network)
-        return embeddings.rows, encoding.width, flags != Flag.NOSPEECH
+        return embeddings.rows[:], encoding.width, flags != Flag.NOSPEECH
 
     def keep(name: str, truth: Array, rows: Array, width: int, kept: Array) -> None:
         arrays.update({f"{name}/rows": rows[kept], f"{name}/width": np.array(width), f"{name}/truth": truth[kept]})

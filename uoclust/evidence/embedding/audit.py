@@ -9,21 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uoclust.core.arrays import Array, blocks, first_seen_order
-from uoclust.core.grouping import add_by_label, members_by_label, rank_by_label
-from uoclust.engine.assignment import BATCH
+from uoclust.core.arrays import Array, blocks
+from uoclust.core.grouping import add_by_label, members_by_label
 from uoclust.engine.bounds import halves
 from uoclust.engine.cannot_link import FORBIDDEN
 from uoclust.engine.gibbs import NEW
-from uoclust.engine.odds import HOME, NEXT_RIVAL, RIVAL, SpeakerTable
+from uoclust.engine.odds import BATCH, HOME, NEXT_RIVAL, RIVAL, SpeakerTable
 from uoclust.evidence.embedding.calibration import Calibration
 from uoclust.evidence.embedding.certainty import compressed, logistic
 from uoclust.evidence.embedding.inference import DENSE
-from uoclust.evidence.embedding.scoring import ScoringModel, fit_scoring
+from uoclust.evidence.embedding.scoring import fit_to_sample
 
 SHIPPED = Path(__file__).with_name("audit.json")
 _FEWEST_TO_PART = 4  # utterances
-_SAMPLED = 10  # of a speaker's utterances at a time, for the scale
 
 
 class Suspects(NamedTuple):
@@ -44,21 +42,13 @@ def shipped() -> Mapping[str, Sequence[float]]:
     return json.loads(SHIPPED.read_bytes())
 
 
-def _scoring(rows: Array, width: int, calibration: Calibration, labels: Array) -> ScoringModel:
-    """From a sample in which speakers have several utterances each."""
-    rng = np.random.default_rng(0)
-    rounds, places = rank_by_label(rng.random(len(labels)), labels) // _SAMPLED, rng.random(labels.max() + 1)
-    sample = np.sort(np.lexsort((places[labels], rounds))[:DENSE])
-    return fit_scoring(rows[sample], width, calibration, first_seen_order(labels[sample]))[0]
-
-
 class Audit:
     """No label may be unused. Speakers from `foreign` on belong to another set, and are only compared with."""
 
     def __init__(
         self, rows: Array, width: int, calibration: Calibration, labels: Array, foreign: int | None = None
     ) -> None:
-        self._rows, self._labels, self._scoring = rows, labels, _scoring(rows, width, calibration, labels)
+        self._rows, self._labels, self._scoring = rows, labels, fit_to_sample(rows, width, calibration, labels, DENSE)
         self._model = self._scoring.plda.without_size_prior(1)._replace(poor_cost=FORBIDDEN)
         table = np.zeros((labels.max() + 1, self._scoring.items(rows[:1]).shape[1]))
         for block in blocks(len(rows), BATCH):

@@ -9,6 +9,7 @@ from uoclust.engine.odds import RIVAL, SpeakerTable
 from uoclust.engine.table import UTTERANCES
 from uoclust.evidence.embedding.calibration import Calibration
 from uoclust.evidence.embedding.scoring import ScoringModel
+from uoclust.runtime.runner import Runner
 
 _CERTAIN = 200.0  # nats; it stands for odds that are infinite
 _QUANTILES = (np.arange(200) + 0.5) / 200
@@ -44,9 +45,14 @@ class Margins(NamedTuple):
     cosine: float  # expected between two utterances of a speaker
 
     @classmethod
-    def of(cls, scoring: ScoringModel, table: Array, labels: Array, leads: Array) -> "Margins":
-        order, merges = np.argsort(-table[:, UTTERANCES], kind="stable"), np.empty(len(table))
-        merges[order] = SpeakerTable(scoring.plda, table[order]).neighbours(only_earlier=True).odds[:, RIVAL]
+    def of(
+        cls, scoring: ScoringModel, table: Array, labels: Array, leads: Array, runner: Runner | None = None
+    ) -> "Margins":
+        """Speakers who are not among `labels` are taken to be no part of another."""
+        order, merges = np.argsort(-table[:, UTTERANCES], kind="stable"), np.full(len(table), -np.inf)
+        asked = np.flatnonzero(np.bincount(labels, minlength=len(table))[order])
+        rivals = SpeakerTable(scoring.plda, table[order]).neighbours(only_earlier=True, among=asked, runner=runner)
+        merges[order[asked]] = rivals.odds[:, RIVAL]
         return cls(labels, leads, merges, scoring.cosine)
 
     def confidence(self, calibration: Calibration) -> Array:
@@ -57,10 +63,12 @@ class Margins(NamedTuple):
     def count_posterior(self, calibration: Calibration, bounds: tuple[int, float]) -> dict[int, float]:
         """Eq. 11: errors on one input go together, so all its log odds are shifted by one unknown amount."""
         shifts = calibration.count_spread * np.log(_QUANTILES / (1 - _QUANTILES))
-        order = np.lexsort((-self.leads, self.labels))
-        leaving = np.sort(self.leads[order[1:]][np.diff(self.labels[order]) == 0])  # each speaker's surest stays
+        surest = np.full(len(self.merges), -np.inf, self.leads.dtype)  # of each speaker; it stays
+        np.maximum.at(surest, self.labels, self.leads)
+        surest = surest[np.bincount(self.labels, minlength=len(surest)) > 0]
+        leaving = np.searchsorted(np.sort(self.leads), -shifts) - np.searchsorted(np.sort(surest), -shifts)
         fewer = len(self.merges) - np.searchsorted(np.sort(self.merges), -shifts)
-        counts = len(self.merges) + np.where(shifts > 0, -fewer, np.searchsorted(leaving, -shifts))
+        counts = len(self.merges) + np.where(shifts > 0, -fewer, leaving)
         counts[len(counts) // 2] = len(self.merges)  # no shift
         values, times = np.unique(counts.clip(bounds[0], min(bounds[1], counts.max())).astype(int), return_counts=True)
         return dict(zip(values.tolist(), (times / len(counts)).tolist(), strict=True))

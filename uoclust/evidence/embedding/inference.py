@@ -1,25 +1,24 @@
 """Up to DENSE embeddings are clustered together; more get a scoring model from a sample, and shards."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from uoclust.core.arrays import Array, ArrayDict, blocks, first_seen_order, unit
-from uoclust.core.grouping import sum_by_label
+from uoclust.core.grouping import in_first_seen_order, sum_by_label
 from uoclust.core.options import AutoOptions
 from uoclust.encoders.encoding import Embeddings
-from uoclust.engine.assignment import in_first_seen_order
 from uoclust.engine.cannot_link import CannotLink
 from uoclust.engine.odds import DIRECTION, SpeakerTable
 from uoclust.engine.results import Clustering, Run
-from uoclust.engine.shards import Sharded
 from uoclust.engine.table import ANCHORS
 from uoclust.evidence.embedding.calibration import Calibration, shipped
 from uoclust.evidence.embedding.certainty import Margins
 from uoclust.evidence.embedding.scoring import Inferred, ScoringModel, infer
+from uoclust.evidence.embedding.sharded import Sharded
 from uoclust.runtime.runner import Runner
+from uoclust.runtime.shards import Rows
 
 DENSE = 3000
 _FEW_PAIRS = 0.1  # a sample shows too little of one speaker's spread if under this share of it joins another
@@ -47,7 +46,7 @@ def summarised(margins: Margins, calibration: Calibration, bounds: tuple[int, fl
     return {
         "confidence": margins.confidence(calibration),
         "count_posterior": np.array(list(posterior.items())),
-        "objective": margins.leads[np.isfinite(margins.leads)].sum(),
+        "objective": margins.leads[np.isfinite(margins.leads)].sum(dtype=float),
     }
 
 
@@ -65,25 +64,23 @@ def infer_apart(
 def _together(
     embeddings: Embeddings, options: AutoOptions, known: Array | None, numbers: Calibration, apart: CannotLink | None
 ) -> ArrayDict:
-    given = embeddings.rows, embeddings.encoding.width, numbers, known, options.bounds
+    given = embeddings.rows[:], embeddings.encoding.width, numbers, known, options.bounds
     found = infer_apart(*given, apart) if apart else infer(*given)
     margins, table = margins_of(found)
     state = {"table": table, "labels": margins.labels, "sample": np.arange(len(margins.labels))}
     return found.scoring.arrays() | state | summarised(margins, numbers, options.bounds)
 
 
-def _nearest_others(scoring: ScoringModel, rows: Array, seeds: Array, runner: Runner) -> Array:
-    def directions(some: Array) -> Array:
-        return unit(scoring.items(some)[:, DIRECTION:].astype(np.float32))
+def _nearest_others(scoring: ScoringModel, rows: Rows, seeds: Array, among: Array, runner: Runner) -> Array:
+    def directions(at: Array) -> Array:
+        return unit(scoring.items(rows[at])[:, DIRECTION:].astype(np.float32))
 
     def nearest_in(block: slice) -> Array:
-        cosines = probes @ directions(rows[block]).T
-        inside = np.flatnonzero((block.start <= seeds) & (seeds < block.stop))
-        cosines[inside, seeds[inside] - block.start] = -1
-        return np.array([cosines.max(axis=1), block.start + cosines.argmax(axis=1)])
+        cosines = probes @ directions(among[block]).T
+        return np.array([cosines.max(axis=1), among[block][cosines.argmax(axis=1)]])
 
-    probes = directions(rows[seeds])
-    cosines, indices = np.stack(list(runner.each(nearest_in, blocks(len(rows), 8192))), axis=1)
+    probes = directions(seeds)
+    cosines, indices = np.stack(list(runner.each(nearest_in, blocks(len(among), 8192))), axis=1)
     return indices[cosines.argmax(axis=0), np.arange(len(seeds))].astype(np.int64)
 
 
@@ -94,17 +91,18 @@ def _from_sample(
     rows, bounds = embeddings.rows, (1, options.bounds[1] if known.max() < 0 else math.inf)
 
     def inferred(sample: Array, log_concentration: float | None) -> Inferred:
-        among = known[sample]
+        among = known[sample].astype(np.int64)
         among[among >= 0] = first_seen_order(among[among >= 0])
         return infer(rows[sample], embeddings.encoding.width, numbers, among, bounds, log_concentration)
 
-    shuffled = np.random.default_rng(options.seed).permutation(len(rows))[:DENSE]
-    found = inferred(sample := np.sort(shuffled), None)
-    if found.labels.max() > (1 - _FEW_PAIRS) * DENSE:
-        seeds = shuffled[: DENSE // 6]
-        sample = np.union1d(shuffled[: DENSE - len(seeds)], _nearest_others(found.scoring, rows, seeds, runner))
+    shuffled = np.random.default_rng(options.seed).permutation(len(rows))
+    found = inferred(sample := np.sort(shuffled[:DENSE]), None)
+    if has_few_pairs := (joined := DENSE - int(found.labels.max())) < _FEW_PAIRS * DENSE:
+        # Among these, a seed has about one partner. The nearest of many would be too near.
+        seeds, among = shuffled[: DENSE // 6], np.sort(shuffled[DENSE // 6 : DENSE**2 // (2 * joined)])
+        sample = np.union1d(shuffled[: DENSE - len(seeds)], _nearest_others(found.scoring, rows, seeds, among, runner))
         found = inferred(sample, found.scoring.log_concentration)
-    return found.scoring.arrays() | {"sample": sample}
+    return found.scoring.arrays() | {"sample": sample, "has_few_pairs": np.array(has_few_pairs)}
 
 
 def _in_shards(
@@ -115,20 +113,22 @@ def _in_shards(
     numbers: Calibration,
     apart: CannotLink | None,
 ) -> ArrayDict:
-    def items_at(indices: Array) -> Array:
-        return scoring.items(embeddings.rows[indices])
-
-    known = np.full(len(embeddings.rows), -1) if known is None else known
+    known = np.full(len(embeddings.rows), -1, np.int8) if known is None else known
     part = runner.phase("scale", 1, lambda _: _from_sample(embeddings, options, runner, known, numbers))[0]
-    scoring = ScoringModel.of_arrays(part)
-    sharded = Sharded(scoring.plda, items_at, known, options.seed, runner)
-    table, labels, leads = sharded.run(options.bounds)
+    scoring, rows, vouched = ScoringModel.of_arrays(part), embeddings.rows, np.flatnonzero(known >= 0)
+    anchors = np.zeros((int(known.max()) + 1, scoring.items(rows[:1]).shape[1]))
+    anchors[:, ANCHORS] = 1
+    sharded = Sharded(scoring, rows, np.flatnonzero(known < 0).astype(np.int32), anchors, runner)
+    sharded.add(vouched, known[vouched])
+    state = sharded.run(options.seed, options.bounds, rescales=bool(part["has_few_pairs"]) and not len(anchors))
+    state.labels[vouched] = state.started[known[vouched]]
+    scoring, table, labels, leads = sharded.scoring, state.table, state.labels, state.leads
     if apart:
-        table, parted = apart.parted(sharded.model, items_at, table, labels, known >= 0)
-        leads[parted != labels] = 0
-        table, labels = in_first_seen_order(table, parted)
-    scoring = replace(scoring, log_concentration=sharded.model.log_concentration)
-    found = summarised(Margins.of(scoring, table, labels, leads), numbers, options.bounds)
+        table, labels = apart.parted(scoring.plda, lambda at: scoring.items(rows[at]), table, labels, known >= 0)
+        leads[labels != state.labels] = 0
+    del sharded, state
+    table, labels = in_first_seen_order(table, labels)
+    found = summarised(Margins.of(scoring, table, labels, leads, runner), numbers, options.bounds)
     return part | scoring.arrays() | found | {"table": table, "labels": labels}
 
 

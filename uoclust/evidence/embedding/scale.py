@@ -110,10 +110,14 @@ class ScaleFitter:
         cosines[np.arange(len(cosines)), self._probes] = -1
         return cosines
 
-    def _projection(self, labels: Array, is_first: bool) -> tuple[Array, float]:
+    def _projection(self, labels: Array, is_first: bool, is_fragment: Array | bool) -> tuple[Array, float]:
         """Eq. 6: shrink the channel, and the directions along which several speakers lie. Also gives `shared`."""
         numbers, sizes = self._calibration, np.bincount(labels)
-        centroids = (sum_by_label(self.directions, labels) / sizes[:, None]).astype(np.float32)
+        centroids, is_speaker = (
+            sum_by_label(self.directions, labels) / sizes[:, None],
+            (sizes > 0) & np.logical_not(is_fragment),
+        )
+        centroids, sizes = centroids[is_speaker].astype(np.float32), sizes[is_speaker]
         weights = (sizes / (sizes + numbers.half_speaker)).astype(np.float32)
         total, mean = weights.sum(), weights @ centroids / weights.sum()
         square, own = float(mean @ mean), weights**2 @ np.einsum("kd,kd->k", centroids, centroids)
@@ -133,10 +137,10 @@ class ScaleFitter:
         columns = np.column_stack([channel, axes]) * np.sqrt(1 - np.append(channel_gain, gains))
         return columns.astype(np.float32), 1 - distance
 
-    def fit(self, labels: Array, is_first: bool) -> tuple[Scale, Array]:
+    def fit(self, labels: Array, is_first: bool, is_fragment: Array | bool) -> tuple[Scale, Array]:
         """The scale under these clusters, and the directions projected by it."""
         numbers, dimensions = self._calibration, self._prior_dimensions
-        projection, shared = self._projection(labels, is_first)
+        projection, shared = self._projection(labels, is_first, is_fragment)
         projected = Scale(projection, 1, 0, 0, shared).project(self.directions)
         sizes = np.bincount(labels)
         prior = max(1 - self._within / (1 - shared), _LEAST) if self._within else self._prior_cosine

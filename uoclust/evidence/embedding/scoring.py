@@ -6,18 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uoclust.core.arrays import Array, ArrayDict
-from uoclust.core.grouping import sum_by_label
+from uoclust.core.arrays import Array, ArrayDict, blocks, first_seen_order, unit
+from uoclust.core.grouping import rank_by_label, sum_by_label
 from uoclust.encoders.streams import Stream, split_streams
 from uoclust.engine.bounds import enforce_count_bounds
 from uoclust.engine.linkage import search
-from uoclust.engine.odds import NO_COSTS, costs_between_labels
+from uoclust.engine.odds import DIRECTION, NO_COSTS, costs_between_labels
 from uoclust.engine.partition import anchor_known, known_groups
+from uoclust.engine.table import UTTERANCES
 from uoclust.evidence.embedding.calibration import Calibration
 from uoclust.evidence.embedding.plda import Plda, statistics
 from uoclust.evidence.embedding.scale import Scale, ScaleFitter, claimed_snr, directions_of
+from uoclust.runtime.shards import Rows
 
 ROUNDS = 6
+_SAMPLED = 10  # of a speaker's utterances at a time, for the scale
+_BLOCK = 1024
+_HOSTS = 8  # the largest clusters; the fragments of a smaller one are too few to matter
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,11 @@ class ScoringModel:
         return [claimed_snr(each, self._is_supervector(n), self.calibration) for n, each in enumerate(streams)]
 
     def items(self, rows: Array) -> Array:
+        if len(rows) > _BLOCK:  # the steps between would take more memory than the result
+            items = np.empty((len(rows), self.items(rows[:1]).shape[1]))
+            for block in blocks(len(rows), _BLOCK):
+                items[block] = self.items(rows[block])
+            return items
         streams = split_streams(rows, self.width)
         projected = [scale.project(directions_of(s.embeddings)) for scale, s in zip(self.scales, streams, strict=True)]
         return self.fuse(projected, self.claims(streams))
@@ -104,10 +114,27 @@ def _fitters(rows: Array, width: int, calibration: Calibration, noise: float = 0
     ]
 
 
+def _fragments(plda: Plda, table: Array) -> Array:
+    """Whether each cluster is likelier poor speech of a larger one than anyone else's, if newcomers were no rarer.
+
+    A host's fragments would pass for many speakers who share a direction, and whitening that would part more of them.
+    """
+    sizes, directions = table[:, UTTERANCES], unit(table[:, DIRECTION:])
+    largest = np.argsort(-sizes, kind="stable")[:_HOSTS]
+    cosines = (directions @ directions[largest].T).clip(0, 0.99) * (sizes[:, None] < sizes[largest])
+    odds = np.log(sizes[largest] / sizes.sum()) - plda.dimensions / 2 * np.log(1 - cosines**2)
+    return odds.max(axis=1) > plda.poor_cost * sizes
+
+
 def _fit(
-    fitters: list[ScaleFitter], width: int, calibration: Calibration, labels: Array, is_first: bool
+    fitters: list[ScaleFitter],
+    width: int,
+    calibration: Calibration,
+    labels: Array,
+    is_first: bool,
+    is_fragment: Array | bool = False,
 ) -> tuple[ScoringModel, Array]:
-    scales, projected = zip(*(fitter.fit(labels, is_first) for fitter in fitters), strict=True)
+    scales, projected = zip(*(fitter.fit(labels, is_first, is_fragment) for fitter in fitters), strict=True)
     scoring = ScoringModel(calibration, width, list(scales), math.log(len(labels)))
     items = scoring.fuse(list(projected), [fitter.claims for fitter in fitters])
     return scoring if is_first else scoring.given_count(int(labels.max()) + 1, len(labels)), items
@@ -117,6 +144,14 @@ def fit_scoring(rows: Array, width: int, calibration: Calibration, labels: Array
     """The scoring model under given labels, of which none is unused; and the speakers' sums."""
     scoring, items = _fit(_fitters(rows, width, calibration), width, calibration, labels, False)
     return scoring, sum_by_label(items, labels)
+
+
+def fit_to_sample(rows: Rows, width: int, calibration: Calibration, labels: Array, size: int) -> ScoringModel:
+    """From a sample in which speakers have several utterances each. A row with the label -1 is left out."""
+    rng, labelled = np.random.default_rng(0), np.flatnonzero(labels >= 0)
+    rounds = rank_by_label(rng.random(len(labelled)), labels[labelled]) // _SAMPLED
+    sample = np.sort(labelled[np.lexsort((rng.random(labels.max() + 1)[labels[labelled]], rounds))[:size]])
+    return fit_scoring(rows[sample], width, calibration, first_seen_order(labels[sample]))[0]
 
 
 def infer(
@@ -135,8 +170,9 @@ def infer(
     """
     fitters, labels = _fitters(rows, width, calibration, noise), known_groups(known, len(rows))[0]
     apart = costs_between_labels(apart, labels)
+    is_fragment = np.array(False)
     for number in range(ROUNDS):
-        scoring, items = _fit(fitters, width, calibration, labels, number == 0)
+        scoring, items = _fit(fitters, width, calibration, labels, number == 0, is_fragment)
         if log_concentration is not None:
             scoring = replace(scoring, log_concentration=log_concentration)
         plda, (items, item_of) = scoring.plda, anchor_known(items, known)
@@ -144,6 +180,7 @@ def infer(
         before, labels = labels, item_labels[item_of]
         if number and (before == labels).all():
             break
+        is_fragment = _fragments(plda, sum_by_label(items, item_labels))
     return Inferred(scoring, items, item_of, item_labels)
 
 
