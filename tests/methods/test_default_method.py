@@ -219,3 +219,11 @@ def test_vectors_must_cover_the_utterances(uoclust, tmp_path):
 def test_long_recordings_point_to_diarize(signals, uoclust, tmp_path):
     soundfile.write(tmp_path / "long.wav", np.concatenate(signals * 2), 16000)
     assert "uoclust diarize" in uoclust("cluster", tmp_path, tmp_path / "out").err
+
+
+def test_a_hosts_poor_utterances_are_not_whitened_away_as_a_crowd():
+    rng = np.random.default_rng(0)
+    truth = rng.permutation(np.concatenate([np.zeros(1100, int), np.arange(1, 31).repeat(7), np.arange(31, 221)]))
+    centres, noise = rng.normal(size=(221, 128)), rng.choice([0.6] * 9 + [1.4], (len(truth), 1))
+    vectors = centres[truth] + noise * rng.normal(size=(len(truth), 128))
+    assert score(truth, SpeakerClustering().fit_predict(vectors)).k > 0.99
