@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from uoclust.activity.protocol import ACTIVE, FRAME_RATE, WINDOW
 from uoclust.core.arrays import Array, blocks
@@ -35,7 +35,7 @@ class Decision(NamedTuple):
         someone = log_probabilities[:, 1:]
         lead = someone.max(axis=1) - log_probabilities[:, 0]
         is_speech = lead + self.speech_bias + self.veto_weight * detected.clip(max=0) > 0
-        runs, count = ndimage.label(is_speech)
+        runs, count = scipy.ndimage.label(is_speech)
         is_sure = is_speech & (lead > 0) & (lead + detected > self.least_lead)
         is_real = np.bincount(runs[is_sure], minlength=count + 1) > 0
         return (1 + someone.argmax(axis=1)) * is_real[runs]

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from uoclust.core.arrays import Array, blocks
 from uoclust.io.session import Session
@@ -32,5 +32,5 @@ def speech_log_odds(energies: Array) -> Array:
 def find_speech(energies: Array) -> Array:
     """Whether each frame is speech: likelier so than not, in a run that is somewhere sure to be."""
     log_odds = speech_log_odds(energies)
-    runs, count = ndimage.label(log_odds > 0)
+    runs, count = scipy.ndimage.label(log_odds > 0)
     return np.bincount(runs[log_odds > _SURE], minlength=count + 1)[runs] > 0

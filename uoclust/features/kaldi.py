@@ -1,7 +1,7 @@
 """MFCC and filterbank features that agree with Kaldi's."""
 
 import numpy as np
-import scipy.fft
+import scipy  # it loads a submodule on first use, which vectors never come to
 
 from uoclust.core.arrays import Array
 from uoclust.core.compiled import kernel

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from uoclust.core.arrays import Array
 from uoclust.features.config import FbankConfig
@@ -54,5 +54,5 @@ def sound_of(samples: Array, rate: float) -> Array:
 
 def levelled(energies: Array) -> Array:
     """Divided by their mean over the nearest 2 s, so that a stretch sounds the same inside any recording."""
-    level = ndimage.uniform_filter1d(energies.mean(axis=-1, dtype=np.float64), 2 * FRAME_RATE + 1)
+    level = scipy.ndimage.uniform_filter1d(energies.mean(axis=-1, dtype=np.float64), 2 * FRAME_RATE + 1)
     return energies / np.maximum(level, 1e-30).astype(np.float32)[..., None]

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from uoclust.core.arrays import Array, ArrayDict, blocks, first_seen_order, unit
 from uoclust.core.grouping import members_by_label, sum_by_label
@@ -37,7 +37,7 @@ class Excerpts(VectorEncoder):
         samples, frames = sound_of(*clip.audio()), EXCERPT_SECONDS * FRAME_RATE
         if len(samples) > frames * SHIFT:
             speech = find_speech(mel_energies(samples)).astype(np.float64)
-            middle = int(ndimage.uniform_filter1d(speech, frames, mode="constant").argmax())
+            middle = int(scipy.ndimage.uniform_filter1d(speech, frames, mode="constant").argmax())
             samples = samples[max(0, middle - frames // 2) * SHIFT :][: frames * SHIFT]
         return self._network.statistics_of(np.pad(samples, (0, max(0, 2 * SHIFT - len(samples)))), RATE)
 
