@@ -9,11 +9,13 @@ import numpy as np
 import pytest
 from support import ROOT, embeddings, shell, snapshot
 
+from uoclust.io import stored
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import read_table
 from uoclust.pipelines import continuation
 from uoclust.pipelines.job import Input
 from uoclust.pipelines.speakers import Forget, edit_speakers
+from uoclust.pipelines.stored import Version
 from uoclust.pipelines.update import update
 from uoclust.runtime import locking
 
@@ -135,3 +137,12 @@ def test_forgetting_in_place_leaves_no_trace(voices, uoclust, tmp_path):
     assert "added 0" in uoclust("update", out, *files).out
     (out / "rttm").write_text("their own\n")
     uoclust("speakers", out, "--forget", read_table(out / "utt2spk")["v1-0"], error="would keep rttm")
+
+
+def test_a_change_far_from_the_end_of_a_large_model_is_another_version(tmp_path):
+    versions, values = set(), np.zeros(2**19)
+    for first in (0, 1, 0):
+        values[0] = first
+        stored.save(tmp_path / "model.npz", "speaker model", 2, {"confidence": values})
+        versions.add(Version.of(tmp_path))
+    assert len(versions) == 2

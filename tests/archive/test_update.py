@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from support import ROOT, embeddings, make_feats_dir, make_vectors_dir, scored, shell, snapshot, summary
 
+from uoclust import score
+from uoclust.archive import growth
 from uoclust.archive.model import Registry
 from uoclust.io.tables import read_table
 
@@ -125,3 +127,26 @@ def test_many_new_people_join_a_model_of_one(said, sharded, uoclust, tmp_path):
     uoclust("update", named, data, out := tmp_path / "out", *options)
     assert len(read_table(out / "spk2utt")) == 44
     assert {name for key, name in read_table(out / "utt2spk").items() if later.get(key) == "0"} == {"Host"}
+
+
+def test_a_few_utterances_meet_a_part_of_a_large_table_with_the_result_of_the_whole(
+    sharded, uoclust, tmp_path, monkeypatch
+):
+    centres, rng = np.random.default_rng(0).normal(size=(303, 128)), np.random.default_rng(1)
+    old, new = np.arange(300).repeat(4), np.array([7, 7, 120, 299, 300, 300, 301, 302, 5, 6])
+    for name, truth in (("old", old), ("new", new)):
+        np.save(tmp_path / name, centres[truth] + 0.5 * rng.normal(size=(len(truth), 128)))
+    uoclust("cluster", tmp_path / "old.npy", first := tmp_path / "first")
+    uoclust("update", first, tmp_path / "new.npy", tmp_path / "whole")
+    met, init = [], growth.Sharded.__init__
+    monkeypatch.setattr(growth.Sharded, "__init__", lambda *given: met.append(len(given[4])) or init(*given))
+    for name, value in {"EXHAUSTIVE": 100, "_NEAREST": 4, "_LARGEST": 5}.items():
+        monkeypatch.setattr(growth, name, value)
+    uoclust("update", first, tmp_path / "new.npy", tmp_path / "part")
+    assert 0 < met[0] <= 45
+    part, whole = (Registry.load(tmp_path / name) for name in ("part", "whole"))
+    assert score(np.append(old, new), part.labels).k == 1
+    assert np.array_equal(part.table, whole.table)
+    assert part.scoring.log_concentration == whole.scoring.log_concentration
+    for name in ("utt2spk", "changes", "count_posterior"):
+        assert (tmp_path / "part" / name).read_text() == (tmp_path / "whole" / name).read_text()

@@ -12,10 +12,12 @@ from uoclust.core.arrays import unit
 from uoclust.core.grouping import sum_by_label
 from uoclust.encoders.streams import Stream
 from uoclust.engine import odds
+from uoclust.engine.inverted_lists import nearest_rows
 from uoclust.engine.regrouping import regrouped
 from uoclust.evidence.embedding import adoption
 from uoclust.evidence.embedding.calibration import shipped
 from uoclust.evidence.embedding.scoring import fit_scoring
+from uoclust.runtime.runner import Runner
 
 SMALL_SHARDS = """import os, sys, time
 from uoclust.data import speech
@@ -108,3 +110,28 @@ def test_poor_utterances_are_adopted_and_newcomers_are_not(sharded, monkeypatch,
     monkeypatch.setattr(adoption, "FEWEST_SPEAKERS", 10**6)
     without = SpeakerClustering().fit(vectors=np.vstack([vectors, extra])).n_speakers_
     assert without - count < 5 if are_strangers else without - count > 50
+
+
+def test_close_voices_that_met_early_do_not_stay_merged():
+    vectors, truth = embeddings(1500, 100, 48, noise=0.8)
+    assert score(truth, SpeakerClustering().fit_predict(vectors=vectors)).k > 0.99
+
+
+def test_what_an_adoption_left_goes_by_its_gap_and_by_none_of_its_own():
+    model, items, truth = scored_items(150, 15, 0.6)
+    poor = np.flatnonzero(truth < 5)[:20]
+    table, members = np.vstack([sum_by_label(items, truth), items[poor]]), np.unique(truth, return_index=True)[1]
+    table[150:, odds.DIRECTION :] = np.random.default_rng(5).normal(size=(20, 64))
+    table[150, odds.DIRECTION :] = items[poor[0], odds.DIRECTION :]
+    given = model.dimensions, table, np.ones(170, bool), adoption.LONE, np.append(members, poor), items.__getitem__
+    assert (adoption.adopters(*given, Runner(1))[0] == -1).all()
+    into = adoption.adopters(*given, Runner(1), earlier_gap=9)[0]
+    assert (np.flatnonzero(into >= 0).tolist(), into[150]) == ([150], truth[poor[0]])
+
+
+@pytest.mark.parametrize(("length", "count"), [(9000, 5), (3, 5), (4097, 1)])
+def test_the_nearest_rows_are_those_that_sorting_gives(length, count):
+    vectors = unit(np.random.default_rng(0).normal(size=(200 + length, 16))).astype(np.float32)
+    queries, others = vectors[:200], vectors[200:]
+    found, cosines = nearest_rows(queries, others.__getitem__, length, count, Runner(2)), queries @ others.T
+    assert np.allclose(np.take_along_axis(cosines, found, 1), -np.sort(-cosines)[:, :count], atol=1e-6)

@@ -9,21 +9,24 @@ from uoclust.archive.model import Batch, Registry
 from uoclust.archive.naming import fill_names, match_labels, next_number
 from uoclust.core.arrays import Array, blocks, by_utterance, evenly_spaced, first_seen_order
 from uoclust.core.errors import InputError
-from uoclust.core.grouping import in_first_seen_order
 from uoclust.core.options import AutoOptions
 from uoclust.encoders.encoding import Embeddings
 from uoclust.encoders.streams import Stream
 from uoclust.engine.cannot_link import CannotLink
 from uoclust.engine.gibbs import NEW
-from uoclust.engine.odds import ALONE, BATCH, SpeakerTable
+from uoclust.engine.inverted_lists import nearest_rows
+from uoclust.engine.odds import ALONE, BATCH, EXHAUSTIVE, SpeakerTable, directions_of_rows
 from uoclust.engine.results import Clustering
-from uoclust.engine.table import ANCHORS
+from uoclust.engine.table import ANCHORS, UTTERANCES
 from uoclust.evidence.embedding import inference
 from uoclust.evidence.embedding.certainty import Margins, chance_of_lead
 from uoclust.evidence.embedding.scoring import ScoringModel, rescaled
 from uoclust.evidence.embedding.sharded import Sharded
 from uoclust.runtime.runner import Runner
 from uoclust.runtime.shards import Rows, rows_after
+
+# Of the stored speakers. These set what is spent; more only brings the result nearer to that of the whole table.
+_NEAREST, _LARGEST = 16, 1024  # to each new item; and of all
 
 
 def check_width(registry: Registry, embeddings: Embeddings) -> None:
@@ -84,13 +87,28 @@ def _afresh(
     return result, rows[result.fit.sample]
 
 
+def _within_reach(registry: Registry, rows: Rows, runner: Runner) -> Array:
+    """Which stored speakers the rows might join. For a few rows and a large table, this is the only pass over it."""
+    table = registry.table
+    if not len(rows) <= EXHAUSTIVE < len(table):
+        return np.ones(len(table), bool)
+    is_near, queries = np.zeros(len(table), bool), directions_of_rows(registry.scoring.items(rows[:]))
+    is_near[nearest_rows(queries, lambda block: directions_of_rows(table[block]), len(table), _NEAREST, runner)] = True
+    is_near[np.argpartition(-table[:, UTTERANCES], _LARGEST)[:_LARGEST]] = True  # the prior favours them
+    return is_near
+
+
 def _onto_table(
     registry: Registry, embeddings: Embeddings, options: AutoOptions, runner: Runner, apart: CannotLink | None
 ) -> tuple[Clustering, Array]:
     """Old utterances move only when their speakers merge, and the scale stays. Stored voices' speakers never merge."""
-    rows, start, scoring = embeddings.rows, registry.table.copy(), registry.scoring
-    start[:, ANCHORS] = 1 if apart else np.bincount(registry.labels[registry.pinned], minlength=len(start)) > 0
-    sharded = Sharded(scoring, rows, np.arange(len(rows)), start, runner)
+    rows, stored = embeddings.rows, registry.table
+    is_near = _within_reach(registry, rows, runner)
+    start, far = stored[is_near].astype(float), np.flatnonzero(~is_near)
+    is_pinned = np.bincount(registry.labels[registry.pinned], minlength=len(stored))[is_near] > 0
+    start[:, ANCHORS] = 1 if apart else is_pinned
+    others = len(far), round(stored[far, UTTERANCES].sum(dtype=float))
+    sharded = Sharded(registry.scoring, rows, np.arange(len(rows)), start, runner, others)
     state = sharded.run(options.seed, options.bounds)
     scoring, table, new = sharded.scoring, state.table, state.labels
     if apart:
@@ -101,8 +119,17 @@ def _onto_table(
         Margins.of(scoring, table, new, state.leads, runner), scoring.calibration, options.bounds
     )
     found["confidence"] = np.append(registry.confidence, found["confidence"])
-    table, labels = in_first_seen_order(table, np.append(state.started[registry.labels], new))
-    part = scoring.arrays() | found | {"table": table, "labels": labels, "sample": registry.sample}
+    found["count_posterior"][:, 0] += len(far)
+    # Stored speakers keep their order, and new ones follow.
+    now = len(table) + np.arange(len(stored))
+    now[is_near] = state.started
+    ordered = first_seen_order(np.append(now, new))
+    grown = np.empty((ordered.max() + 1, stored.shape[1]), stored.dtype)
+    for block in blocks(len(stored), BATCH):
+        grown[ordered[block]] = stored[block]
+    grown[ordered[np.append(is_near, np.ones(len(new), bool))]] = table[np.append(state.started, new)]
+    labels = np.append(ordered[registry.labels], ordered[len(stored) :])
+    part = scoring.arrays() | found | {"table": grown, "labels": labels, "sample": registry.sample}
     return inference.result_of(part), registry.embeddings
 
 
@@ -139,7 +166,7 @@ def extend(registry: Registry, batch: Batch, options: AutoOptions, runner: Runne
         sample=result.fit.sample,
         embeddings=embeddings,
         scoring=result.fit.scoring,
-        next_number=max(registry.next_number, next_number(names)),
+        next_number=max(registry.next_number, next_number(names[new] for new in range(len(names)) if new not in given)),
         next_serial=next_serial,
     )
     return extended, result

@@ -36,6 +36,13 @@ _ARRAYS = (
 _FACTS = ("origins", "names", "full_names", "next_number", "next_serial", "diarized")
 
 
+def _uses_all(indices: Array, count: int) -> bool:
+    """Whether each of 0 to `count` - 1 occurs. There may also be -1."""
+    is_used = np.zeros(count + 1, bool)
+    is_used[indices] = True
+    return bool(is_used[:-1].all())
+
+
 @dataclass(frozen=True)
 class Batch:
     """Speech to cluster or add. An item has one embedding: an utterance, a few alike, or a diarized voice."""
@@ -67,6 +74,10 @@ class Registry:
     next_serial: int
     diarized: bool
     forgotten: Array  # the marks of speech that is never to be added again
+
+    def __post_init__(self) -> None:
+        # Sums are made in double precision, but cosines are taken in single, and the table is much of a large model.
+        object.__setattr__(self, "table", self.table.astype(np.float32, copy=False))
 
     @classmethod
     def first(
@@ -120,19 +131,21 @@ class Registry:
         roster, utterances, items = self.roster, len(self.roster.keys), len(self.labels)
 
         def indexes(values: Array, length: int, least: int, end: int) -> object:
-            return values.shape == (length,) and values.dtype.kind == "i" and ((least <= values) & (values < end)).all()
+            is_shaped = values.shape == (length,) and values.dtype.kind == "i"
+            return is_shaped and (not length or least <= values.min() <= values.max() < end)
 
         return bool(
             indexes(self.item_of, utterances, -1, items)
             and indexes(self.origin_of, utterances, 0, len(self.origins))
             and indexes(self.labels, items, 0, len(self.names))
             and indexes(self.sample, len(self.embeddings), 0, items)
-            and np.count_nonzero(np.bincount(self.item_of + 1)[1:]) == items
-            and np.count_nonzero(np.bincount(self.labels)) == len(set(self.names)) == len(self.names) > 0
+            and _uses_all(self.item_of, items)
+            and _uses_all(self.labels, len(self.names))
+            and len(ids := set(self.names)) == len(self.names) > 0
             and indexes(self.serials, len(self.names), 0, self.next_serial)
-            and len(np.unique(self.serials)) == len(self.names)
+            and np.diff(np.sort(self.serials)).all()
             and all(name == normal_name(name) for name in self.full_names.values())
-            and self.full_names.keys() <= set(self.names)
+            and self.full_names.keys() <= ids
             and len(roster.recordings) == utterances
             and roster.times.shape == roster.marks.shape == (utterances, 2)
             and roster.flags.shape == (utterances,)
@@ -140,7 +153,7 @@ class Registry:
             and roster.marks.dtype == self.forgotten.dtype == np.uint64
             and self.confidence.shape == self.pinned.shape == (items,)
             and self.pinned.dtype == bool
-            and ((self.confidence >= 0) & (self.confidence <= 1)).all()
+            and 0 <= self.confidence.min() <= self.confidence.max() <= 1
             and all(isinstance(origin["path"], str) for origin in self.origins)
             and self.scoring.width == self.encoding.width
             and self.table.shape == (len(self.names), self.scoring.items(self.embeddings[:1]).shape[1])

@@ -19,6 +19,7 @@ from uoclust.evidence.embedding import adoption, inference
 from uoclust.io.tables import write_table
 from uoclust.methods import METHODS
 from uoclust.pipelines.synthesis import RATE, Voice
+from uoclust.runtime.runner import Runner
 
 _VOICES, _TAKES = 2, 3
 # For the methods that have these options: every kind of move, and little of each.
@@ -69,4 +70,4 @@ def run(arguments: argparse.Namespace) -> None:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):  # results and doubts of no interest
             for command in _commands():
                 cli.run(command.split())
-    InvertedLists(np.eye(32, dtype=np.float32))  # a command reaches these only with thousands of speakers
+    InvertedLists(np.eye(32, dtype=np.float32), Runner(1))  # a command reaches these only with thousands of speakers

@@ -56,10 +56,14 @@ def _paired(model: Any, first: Array, second: Array, cosines: Array, out: Array)
             out[index] = pair_odds(model, np.float32(cosines[index]), expected, fewer, sizes)
 
 
+def _heads(rows: Array) -> Array:
+    return np.array(rows[:, :DIRECTION], float, order="C")
+
+
 def log_odds(model: Any, first: Array, second: Array) -> Array:
     """Row by row. It is -inf if the second is empty, or if both are known speakers."""
-    out, ours, theirs = np.empty(len(first)), first[:, :DIRECTION].copy(), second[:, :DIRECTION].copy()
-    a, b = first[:, DIRECTION:], second[:, DIRECTION:]
+    out, ours, theirs = np.empty(len(first)), _heads(first), _heads(second)
+    a, b = (np.asarray(rows[:, DIRECTION:], float) for rows in (first, second))
     squares = np.einsum("nd,nd->n", a, a) * np.einsum("nd,nd->n", b, b)
     kernel_for(_paired, model)(model, ours, theirs, np.einsum("nd,nd->n", a, b) / np.sqrt(squares + 1e-30), out)
     return out
@@ -142,11 +146,16 @@ class Choices(NamedTuple):
         return np.where(self.slots[:, HOME] == NEW, ALONE, HOME)
 
 
-def _directions(rows: Array) -> Array:
+def directions_of_rows(rows: Array) -> Array:
     directions = np.empty((len(rows), rows.shape[1] - DIRECTION), np.float32)
     for block in blocks(len(rows), 1024):
         directions[block] = unit(rows[block, DIRECTION:].astype(np.float32))
     return directions
+
+
+def batches_of(rows: Array) -> list[Array]:
+    """Of equal sizes, and an even number if there are many rows, so that two threads end together."""
+    return np.array_split(rows, 2 * -(-len(rows) // (2 * BATCH)) if len(rows) > BATCH // 2 else 1)
 
 
 class SpeakerTable:
@@ -154,23 +163,29 @@ class SpeakerTable:
 
     def __init__(self, model: Any, rows: Array) -> None:
         self.model, self.rows = model, rows
-        self._heads, self._directions = np.ascontiguousarray(rows[:, :DIRECTION]), _directions(rows)
+        self._heads, self._directions = _heads(rows), directions_of_rows(rows)
         self._lists: InvertedLists | None = None
         self._lock = threading.Lock()
+
+    def index_for(self, items: int, runner: Runner) -> InvertedLists | None:
+        """The inverted lists, if they pay for so many items at a time. Asked for early, all threads build them."""
+        if min(items, len(self.rows)) <= EXHAUSTIVE:
+            return None
+        with self._lock:
+            self._lists = self._lists or InvertedLists(self._directions, runner)
+        return self._lists
 
     def _meetings(self, directions: Array, odds: Array, probes: Sequence[int]) -> Iterator[tuple[Array, Array, Array]]:
         """Items, rows, and those rows' directions. `odds` is watched: an item that is sure looks no further."""
         items = np.arange(len(directions))
-        if min(len(items), len(self.rows)) <= EXHAUSTIVE:
+        if not (lists := self.index_for(len(items), Runner(1))):
             everyone = np.arange(len(self.rows))
             yield from ((items[block], everyone, self._directions) for block in blocks(len(items), 256))
             return
-        with self._lock:
-            self._lists = self._lists or InvertedLists(self._directions)
         # It must beat all the speakers that it has not met, who together are likelier than a newcomer.
         enough = _SURE + max(0, math.log(self._heads[:, UTTERANCES].sum()) - self.model.log_concentration)
         for skipped, count in itertools.pairwise([0, *probes]):
-            for asking, rows in self._lists.meetings(directions[items], count, skipped):
+            for asking, rows in lists.meetings(directions[items], count, skipped):
                 yield items[asking], rows, self._directions[rows]
             items = items[odds[items].max(axis=1) < enough]
 
@@ -194,8 +209,8 @@ class SpeakerTable:
             odds[at, HOME] -= costs[at, rows[at]] if len(costs) else 0
             slots[at, HOME] = np.where(odds[at, HOME] > -np.inf, rows[at], NEW)
         ends, highest = rows if only_earlier else np.full(len(items), len(self.rows)), np.full(len(items), -2, "f4")
-        asking = _Asking(np.ascontiguousarray(items[:, :DIRECTION]), rows, ends, costs, highest, slots, odds)
-        directions, best_two = _directions(items), kernel_for(_best_two, self.model)
+        asking = _Asking(_heads(items), rows, ends, costs, highest, slots, odds)
+        directions, best_two = directions_of_rows(items), kernel_for(_best_two, self.model)
         for some, rivals, theirs in self._meetings(directions, odds, probes):
             best_two(self.model, asking, self._heads, some, rivals, directions[some] @ theirs.T)
         return Choices(slots, odds)
@@ -223,5 +238,6 @@ class SpeakerTable:
         def of(at: Array) -> Choices:
             return self.choices(self.rows[at], at, only_earlier, costs[at] if len(costs) else costs, PROBES[:-1])
 
-        found = (runner or Runner(1)).each(of, np.array_split(rows, 1 + len(rows) // BATCH))
+        self.index_for(len(rows), runner := runner or Runner(1))
+        found = runner.each(of, batches_of(rows))
         return Choices(*map(np.concatenate, zip(*found, strict=True)))

@@ -145,8 +145,10 @@ class Destination:
             raise InputError(f"{directory} is a {some(kinds)}, which a {layout.kind} would spoil; choose another OUT")
         return record, outgoing
 
-    def _edited(self, record: dict[str, _Entry], names: Iterable[str]) -> list[str]:
-        return [name for name in names if name not in record or record[name].sha256 != digest_of(self.directory / name)]
+    def _edited(self, record: dict[str, _Entry], names: Collection[str]) -> list[str]:
+        known = [name for name in names if name in record]
+        digests = dict(zip(known, _digests([self.directory / name for name in known]), strict=True))
+        return [name for name in names if name not in record or record[name].sha256 != digests[name]]
 
     def edited(self) -> list[str]:
         """The files that a new output would back up."""

@@ -27,7 +27,7 @@ from uoclust.methods import auto
 from uoclust.pipelines.job import IN_PROCESS, Execution, Input, no_speech, one_blas_thread, open_corpus, skipped_summary
 from uoclust.pipelines.outcome import Outcome
 from uoclust.pipelines.outputs import file_map
-from uoclust.pipelines.stored import Stored
+from uoclust.pipelines.stored import Stored, Version
 from uoclust.runtime.runner import Runner
 
 STRANGER = "new"
@@ -83,7 +83,8 @@ class Continuation:
         source = registry.encoding.source or ("vectors" if data.vectors else "audio")
         self.corpus, self.runner = open_corpus(data, source, out, execution), Runner()
         if out:
-            state = registry.table, registry.labels, registry.pinned, registry.roster.marks, registry.forgotten
+            assert stored.directory
+            state = Version.of(stored.directory)
             identity = self.corpus.fingerprint(), options, options.files(), adding, state
             self.runner = execution.runner(out / ".work", lambda: identity)
 

@@ -103,7 +103,7 @@ class Outcome:
 
     def _write(self, directory: Path, rttm_channel: str) -> None:
         writers: list[Callable[[], None]] = [partial(self.registry.save, directory)] if self.registry else []
-        labelling = self.roster, self.labels, self.names, self.confidence, self._flags()
+        labelling = self.roster, self.labels, self.names, self.confidence, self._flags
         list(
             Runner().each(
                 lambda write: write(), [*writers, *outputs.label_writers(directory, *labelling, rttm_channel)]

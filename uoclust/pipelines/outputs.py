@@ -52,14 +52,14 @@ def label_writers(
     labels: Array,
     names: list[str],
     confidence: Array | None,
-    flags: Array,
+    flags: Callable[[], Array],
     channel: str,
 ) -> list[Callable[[], None]]:
     """A function for each file that has a line for an utterance. The label -1 is for one without speech."""
     ids = Texts.of(names if NO_SPEECH in names else [*names, NO_SPEECH])
     labels = np.where(labels < 0, ids.position(NO_SPEECH), labels).astype(np.int32)
     order = slice(None) if roster.keys.order is None else roster.keys.order
-    keys, in_order, flags = roster.keys.array[order], labels[order], flags[order]
+    keys, in_order = roster.keys.array[order], labels[order]
     numbers = Texts.of("0" if name == NO_SPEECH else str(n) for n, name in enumerate(ids, 1))
     spelt = Texts.of(" ".join(names_of(each)) for each in range(2 ** len(Flag)))
 
@@ -68,12 +68,16 @@ def label_writers(
             write_columns, directory / name, len(keys), lambda at: [keys[at], b" ", *columns(values[at]), b"\n"]
         )
 
-    writers: list[Callable[[], None]] = [
+    def write_flags() -> None:
+        own = flags()[order]
+        table("flags", keys[own > 0], own[own > 0], lambda some: [spelt.array[some]])()
+
+    writers: list[Callable[[], None]] = [  # the slowest first, so that threads end together
         partial(write_turns, directory, roster, ids, labels, channel),
         partial(_write_spk2utt, directory / "spk2utt", keys, ids, in_order),
+        write_flags,
         table("utt2spk", keys, in_order, lambda some: [ids.array[some]]),
         table("labels", keys, in_order, lambda some: [numbers.array[some]]),
-        table("flags", keys[flags > 0], flags[flags > 0], lambda some: [spelt.array[some]]),
     ]
     if confidence is not None:
         writers.append(

@@ -1,5 +1,6 @@
 """An earlier result that is to be carried on, perhaps in its own directory."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,10 +8,11 @@ from typing import NamedTuple
 
 from uoclust.archive.model import Registry
 from uoclust.core.errors import InputError
-from uoclust.io.hashing import digest_of
 from uoclust.io.tables import read_table
 from uoclust.runtime.atomic import finish_moving
 from uoclust.runtime.locking import locked
+
+_LISTING_BYTES = 2**20  # a ZIP file ends with the checksums of all its members
 
 
 class Stored(NamedTuple):
@@ -35,7 +37,11 @@ class Version(NamedTuple):
     @classmethod
     def of(cls, result: Path) -> "Version":
         finish_moving(result)
-        return cls(digest_of(path) if (path := result / "model.npz").is_file() else None)
+        if not (path := result / "model.npz").is_file():
+            return cls(None)
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - _LISTING_BYTES))
+            return cls(hashlib.sha256(file.read()).hexdigest())
 
     def check(self, result: Path) -> None:
         if Version.of(result).digest not in (self.digest, None):

@@ -13,7 +13,7 @@ import numpy as np
 from uoclust.core.arrays import Array, evenly_spaced
 from uoclust.core.compiled import specialises
 from uoclust.engine.gibbs import NEW
-from uoclust.engine.odds import BATCH, PROBES, RIVAL, SpeakerTable, pair_odds, reliability
+from uoclust.engine.odds import PROBES, RIVAL, SpeakerTable, batches_of, pair_odds, reliability
 from uoclust.engine.table import ANCHORS, UTTERANCES
 from uoclust.runtime.runner import Runner
 
@@ -57,10 +57,14 @@ def adopters(
     members: Array,
     items_at: Callable[[Array], Array],
     runner: Runner,
-) -> Array:
+    earlier_gap: float = np.nan,
+) -> tuple[Array, float]:
     """For each row that `is_free` and has one of the `sizes`, the larger one that takes it; NEW for all others.
 
-    `members` has one utterance of each row, or -1.
+    `members` has one utterance of each row, or -1. Also gives the least gap.
+
+    Rows that an adoption has left show no gain, since they are those that had small gaps. So asked again, they go by
+    that `earlier_gap`, and search further.
     """
     counts, into = table[:, UTTERANCES].round(), np.full(len(table), NEW)
     small, large = (
@@ -69,19 +73,20 @@ def adopters(
     )
     probes = evenly_spaced(np.flatnonzero(members[large] >= 0), _MOST_SPEAKERS)
     if len(probes) < FEWEST_SPEAKERS or len(small) <= _DEVIATIONS**2:
-        return into
+        return into, np.nan
+    lists = PROBES[-1] * (1 if np.isnan(earlier_gap) else 2)
     speakers = SpeakerTable(Likeness(dimensions), table[large])
     speakers.rows[:, ANCHORS] = 0  # or a known speaker, hidden from itself, would have no other known one to meet
 
     def best_and_gap(items: Array, homes: Array | None = None) -> Array:
-        slots, odds = speakers.choices(items, homes, probes=PROBES[-1:])
+        slots, odds = speakers.choices(items, homes, probes=[lists])
         return np.array([slots[:, RIVAL], (odds[:, RIVAL] - odds[:, RIVAL + 1]).clip(max=_CLEAR_GAP)])
 
     # Noisy speech goes by the speakers' sizes, and clean speech by its voice. Each can give a gap by chance.
     hidden = items_at(members[large[probes]]), speakers.rows[probes]
-    by_chance = np.max([np.sort(best_and_gap(items, probes)[1]) for items in hidden], axis=0)
-    batches = np.array_split(small, 1 + len(small) // BATCH)
-    best, gaps = np.hstack(list(runner.each(lambda rows: best_and_gap(table[rows]), batches)))
-    is_taken = gaps >= least_gap(gaps, by_chance)
+    by_chance = np.max(list(runner.each(lambda items: np.sort(best_and_gap(items, probes)[1]), hidden)), axis=0)
+    speakers.index_for(len(small), runner)
+    best, gaps = np.hstack(list(runner.each(lambda rows: best_and_gap(table[rows]), batches_of(small))))
+    is_taken = gaps >= (gap := float(np.fmin(least_gap(gaps, by_chance), earlier_gap)))
     into[small[is_taken]] = large[best[is_taken].astype(int)]
-    return into
+    return into, gap

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uoclust.core.arrays import Array, ArrayDict, blocks, first_seen_order, unit
+from uoclust.core.arrays import Array, ArrayDict, first_seen_order
 from uoclust.core.grouping import in_first_seen_order, sum_by_label
 from uoclust.core.options import AutoOptions
 from uoclust.encoders.encoding import Embeddings
 from uoclust.engine.cannot_link import CannotLink
-from uoclust.engine.odds import DIRECTION, SpeakerTable
+from uoclust.engine.inverted_lists import nearest_rows
+from uoclust.engine.odds import SpeakerTable, directions_of_rows
 from uoclust.engine.results import Clustering, Run
 from uoclust.engine.table import ANCHORS
 from uoclust.evidence.embedding.calibration import Calibration, shipped
@@ -73,15 +74,9 @@ def _together(
 
 def _nearest_others(scoring: ScoringModel, rows: Rows, seeds: Array, among: Array, runner: Runner) -> Array:
     def directions(at: Array) -> Array:
-        return unit(scoring.items(rows[at])[:, DIRECTION:].astype(np.float32))
+        return directions_of_rows(scoring.items(rows[at]))
 
-    def nearest_in(block: slice) -> Array:
-        cosines = probes @ directions(among[block]).T
-        return np.array([cosines.max(axis=1), among[block][cosines.argmax(axis=1)]])
-
-    probes = directions(seeds)
-    cosines, indices = np.stack(list(runner.each(nearest_in, blocks(len(among), 8192))), axis=1)
-    return indices[cosines.argmax(axis=0), np.arange(len(seeds))].astype(np.int64)
+    return among[nearest_rows(directions(seeds), lambda block: directions(among[block]), len(among), 1, runner)[:, 0]]
 
 
 def _from_sample(

@@ -27,8 +27,11 @@ SHARD = BATCH  # utterances in a job's part
 BRIEF = 4 * SHARD  # so few are done sooner than jobs would start
 _MOSTLY, _CHANGED = 0.8, 0.4  # shares of all utterances, and of a cluster
 _SUMMED, _SAMPLE = 8192, 3000  # utterances at a time, and that show the scale
-_SETTLED = 12.0  # nats of lead, from which an utterance need not choose again
+_SETTLED = 6.0  # nats of lead, from which an utterance need not choose again
 _FEWEST_REGROUPED, _MOST_REGROUPED, _SHARE_REGROUPED = 32, 1024, 8  # of a cluster: one in eight, within bounds
+
+
+_OF_AGE = _FEWEST_REGROUPED // GROWTH + 1
 
 
 def choosing(shared: ArrayDict, runner: Runner) -> Callable[[ArrayDict], ArrayDict]:
@@ -38,6 +41,7 @@ def choosing(shared: ArrayDict, runner: Runner) -> Callable[[ArrayDict], ArrayDi
     is_grown = sizes[sizes > adoption.SMALL[1]].sum() > _MOSTLY * sizes.sum()
     is_offered, probes = sizes > (1.5 if is_grown else 0), PROBES[:-1] if is_grown else PROBES
     speakers = SpeakerTable(scoring.plda, shared["table"][is_offered])
+    speakers.index_for(int(shared["asking"]), runner)
     offered, renumbered = np.append(np.flatnonzero(is_offered), NEW), np.append(_numbered(is_offered), NEW)
 
     def choose(own: ArrayDict) -> ArrayDict:
@@ -84,6 +88,7 @@ class State:
     leads: Array
     noise: Array  # by stream: its scale's gain and cosine
     log_concentration: Array
+    least_gap: Array  # by which the latest portion's lone utterances were adopted; NaN before any are
 
     @property
     def sizes(self) -> Array:
@@ -101,12 +106,24 @@ def _noise_of(scoring: ScoringModel) -> Array:
 
 
 class Sharded:
-    """Adds the `free` ones of `rows` to a `first` table, of known or stored speakers."""
+    """Adds the `free` ones of `rows` to a `first` table, of known or stored speakers.
 
-    def __init__(self, scoring: ScoringModel, rows: Rows, free: Array, first: Array, runner: Runner) -> None:
+    `others` counts the speakers and utterances that the table leaves out, for the prior.
+    """
+
+    def __init__(
+        self,
+        scoring: ScoringModel,
+        rows: Rows,
+        free: Array,
+        first: Array,
+        runner: Runner,
+        others: tuple[int, int] = (0, 0),
+    ) -> None:
+        self._others = others
         self._scoring, self._rows, self._free, self._first, self._runner = scoring, rows, free, first, runner
         labels, (fits, leads) = np.full(len(rows), NEW, np.int32), np.full((2, len(rows)), np.inf, np.float32)
-        inferred = _noise_of(scoring), np.array(scoring.log_concentration)
+        inferred = _noise_of(scoring), np.array(scoring.log_concentration), np.array(np.nan)
         self.state = State(first, np.zeros(len(first)), np.arange(len(first)), labels, fits, leads, *inferred)
 
     @property
@@ -132,22 +149,25 @@ class Sharded:
         def own(index: int) -> ArrayDict:
             return places_of(self._rows, at[shards[index]]) | {"homes": self.state.labels[at[shards[index]]]}
 
-        shared = self.scoring.arrays() | {"table": self.state.table}
+        shared = self.scoring.arrays() | {"table": self.state.table, "asking": np.array(len(at))}
         return self._runner.tasks(name, len(shards), task, shared, own, is_brief=len(at) <= BRIEF)
 
     def _choices(self, name: str, at: Array) -> tuple[Array, Array]:
         parts = self._tasks(name, choosing, at, blocks(len(at), SHARD if len(at) > BRIEF else BRIEF))
         return np.concatenate([part["wanted"] for part in parts]), np.hstack([part["odds"] for part in parts])
 
-    def _adopt(self, sizes: tuple[int, int], is_asked: Array) -> None:
+    def _adopt(self, sizes: tuple[int, int], is_asked: Array, earlier_gap: float = np.nan) -> float:
         state, members = self.state, np.full(len(is_asked) + 1, -1)
         is_asked[state.started], members[state.labels[self._free]] = False, self._free
         dimensions = self.scoring.plda.dimensions
-        into = adoption.adopters(dimensions, state.table, is_asked, sizes, members, self._items_at, self._runner)
+        into, gap = adoption.adopters(
+            dimensions, state.table, is_asked, sizes, members, self._items_at, self._runner, earlier_gap
+        )
         if (is_taken := into != NEW).any():
             taken = np.append(is_taken, False)[state.labels]
             state.fits[taken] = state.leads[taken] = 0
             state.regroup(_numbered(~is_taken)[np.where(is_taken, into, np.arange(len(into)))])
+        return gap
 
     def _move(self, at: Array, wanted: Array) -> None:
         """Labels past the table's end start clusters. Those that change much may then be adopted, or merge."""
@@ -159,11 +179,14 @@ class Sharded:
         state.labels[at] = wanted
         if not state.sizes.all():
             state.regroup(_numbered(state.sizes > 0))
-        self._adopt(adoption.LONE, state.moves > 0)
+        if (gap := self._adopt(adoption.LONE, state.moves > 0)) >= 0 and (earlier == NEW).all():
+            state.least_gap = np.array(gap)
         if len(changed := np.flatnonzero(state.moves > _CHANGED * state.sizes)):
             state.regroup(merged(self.scoring.plda, state.table, changed, self._runner))
         self._adopt(adoption.SMALL, state.moves > 0)
-        recounted = self._scoring.given_count(len(state.table), int(state.sizes.sum()))
+        recounted = self._scoring.given_count(
+            len(state.table) + self._others[0], int(state.sizes.sum()) + self._others[1]
+        )
         state.log_concentration = np.array(recounted.log_concentration)
 
     def _choose(self, name: str, at: Array) -> None:
@@ -186,30 +209,34 @@ class Sharded:
         state.noise, state.table[:] = _noise_of(fitted), 0
         self.add(placed, state.labels[placed])
 
-    def _split(self) -> None:
-        state, sizes, homes = self.state, self.state.sizes, self.state.labels[self._free]
+    def _split(self, name: str, is_last: bool) -> None:
+        """Before the last time, only of clusters that have just come of age: later, two speakers' mean hides them."""
+        state, sizes = self.state, self.state.sizes
+        is_asked = is_last | (sizes >= _OF_AGE) & (sizes - state.moves < _OF_AGE)
         most = np.minimum(sizes - 1, (sizes // _SHARE_REGROUPED).clip(_FEWEST_REGROUPED, _MOST_REGROUPED))
-        at = self._free[rank_by_label(state.fits[self._free], homes) < most.astype(np.int32)[homes]]
+        if not len(at := self._free[np.append(is_asked, False)[state.labels[self._free]]]):
+            return
+        at = at[rank_by_label(state.fits[at], state.labels[at]) < most.astype(np.int32)[state.labels[at]]]
         if not len(at := at[stable_order(state.labels[at])]):
             return
         homes = state.labels[at]
         starts = np.unique(np.searchsorted(homes, homes[::SHARD]))
-        parts = self._tasks("splitting", splitting, at, list(map(slice, starts, [*starts[1:], len(at)])))
+        parts = self._tasks(name, splitting, at, list(map(slice, starts, [*starts[1:], len(at)])))
         wanted = np.concatenate([part["wanted"] for part in parts])
         leaving = np.flatnonzero(wanted < 0)
         names = starts[np.searchsorted(starts, leaving, "right") - 1] - wanted[leaving]
         _, groups, counts = np.unique(names, return_inverse=True, return_counts=True)
-        # One that would leave alone waits for the review, as do all of a cluster that has parted.
+        # One that would leave alone waits for the review, as do all of a cluster if many of those examined have left.
         wanted[leaving] = np.where(counts[groups] > 1, len(sizes) + groups, homes[leaving])
-        is_parted = np.bincount(homes[wanted != homes], minlength=len(sizes)) > 1
-        state.leads[self._free[is_parted[state.labels[self._free]]]] = state.leads[at[leaving]] = 0
+        is_parted = np.bincount(homes[wanted != homes], minlength=len(sizes)) > (most / _SHARE_REGROUPED).clip(1)
+        state.leads[self._free[np.append(is_parted, False)[state.labels[self._free]]]] = state.leads[at[leaving]] = 0
         self._move(at, wanted)
 
     def _review(self) -> None:
         if len(doubtful := np.flatnonzero(self.state.leads < _SETTLED)):
             self._choose("review", doubtful)
-        for sizes in (adoption.SMALL, adoption.LONE):
-            self._adopt(sizes, np.ones(len(self.state.table), bool))
+        self._adopt(adoption.SMALL, np.ones(len(self.state.table), bool))
+        self._adopt(adoption.LONE, np.ones(len(self.state.table), bool), float(self.state.least_gap))
 
     def _split_up_to(self, fewest: int) -> None:
         def items_at(indices: Array) -> Array:
@@ -244,9 +271,11 @@ class Sharded:
         steps: dict[str, Callable[[], None]] = {}
         for number, portion in enumerate(_portions(len(self._free)), 1):
             steps[f"placing{number}"] = partial(self._place, f"placing{number}", seed, portion)
+            if portion.stop < len(self._free):
+                steps[f"splitting{number}"] = partial(self._split, f"splitting{number}", False)
             if rescales and FIRST_PORTION * GROWTH**2 < portion.stop <= LARGEST_PORTION:
                 steps[f"rescaling{number}"] = self._rescale
         if len(self._free):
-            steps |= {"splitting": self._split, "review": self._review}
+            steps |= {"splitting": partial(self._split, "splitting", True), "review": self._review}
         self._runner.stages(steps | {"bounds": partial(self._bound, bounds)}, vars(self.state))
         return self.state
