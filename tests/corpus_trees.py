@@ -89,6 +89,10 @@ def _extras(root):
         *(f"ESC-50/audio/1-9-A-{n}" for n in (1, 14)),
     ):
         put(root / f"{name}.wav", encoded(hiss, 44100, "WAV"))
+    for name in ("introzik", "frozen-mainzik-1p", "applause"):
+        put(root / f"frozen-bubble-data/usr/share/games/frozen-bubble/snd/{name}.ogg", encoded(hiss, 44100, "OGG"))
+    for name in ("Musics/batcave", "Sounds/Engine"):
+        put(root / f"xmoto-data/usr/share/games/xmoto/Textures/{name}.ogg", encoded(hiss, 44100, "OGG"))
     for name in ("AK-SPKRS/AK-SPKRS/AK-SPKRS_Radio_001", "AK-SROOMS/AK-SROOMS_006", "AK-SROOMS/AK-SROOMS_002"):
         put(root / f"{name}.wav", encoded(np.eye(1, 400)[0] / 2, 16000, "WAV"))
     for name in (

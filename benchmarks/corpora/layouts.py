@@ -19,6 +19,7 @@ _LIBRISPEECH = r"(\d+)/\d+/[\d-]+\.flac"
 _OPENSLR, _GITHUB = "https://www.openslr.org/", "https://github.com/"
 _ARABIC = "arabic-speech-commands-dataset"
 _ADVENTURE_KID = "https://www.adventurekid.se/akrt/free-reverb-impulse-responses/"
+_DEBIAN = "https://packages.debian.org/stable/"
 _ESC_10 = "0|1|10|11|12|20|21|38|40|41"  # its classes, as ESC-50 numbers them
 LAYOUTS = {
     "speechocean762": Layout("speechocean762", r"WAVE/(SPEAKER\d+)/\d+\.WAV", _OPENSLR + "101"),
@@ -54,6 +55,13 @@ LAYOUTS = {
     "esc10": Layout("ESC-50", rf"audio/\d-\d+-[A-Z]-(?:{_ESC_10})\.wav", _GITHUB + "karolpiczak/ESC-50"),
     "loudspeaker": Layout("AK-SPKRS", r"(?:.*/)?AK-SPKRS[^/]*\.wav", _ADVENTURE_KID),
     "room": Layout("AK-SROOMS", r"(?:.*/)?AK-SROOMS_+0(?:01|06|07|16)\.wav", _ADVENTURE_KID),
+    # Of this game's sounds, only these three are music.
+    "frozen-bubble": Layout(
+        "frozen-bubble-data",
+        r"usr/share/games/frozen-bubble/snd/(?:frozen-mainzik-[12]p|introzik)\.ogg",
+        _DEBIAN + "frozen-bubble-data",
+    ),
+    "xmoto": Layout("xmoto-data", r"usr/share/games/xmoto/Textures/Musics/\w+\.ogg", _DEBIAN + "xmoto-data"),
     "voxconverse": Layout("voxconverse", r"dev/\w+\.rttm", _GITHUB + "joonson/voxconverse"),
     "ami": Layout(
         "AMI-diarization-setup", r"only_words/rttms/dev/\w+\.rttm", _GITHUB + "BUTSpeechFIT/AMI-diarization-setup"

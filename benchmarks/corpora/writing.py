@@ -123,6 +123,7 @@ MAKERS: dict[str, Callable[[Preparation, Path], None]] = {
     **{name: partial(_set, name) for name in SETS},
     "noise": partial(_folders, ("ambient", "appliances", "esc10")),
     "responses": partial(_folders, ("loudspeaker", "room")),
+    "music": partial(_folders, ("frozen-bubble", "xmoto")),
     "timings": partial(_folders, ("ami", "voxconverse")),
     "meetings/ES2005a": _vbx_example,
     "meetings/ami-clips": _ami_clips,

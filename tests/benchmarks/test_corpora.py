@@ -15,6 +15,7 @@ from benchmarks.corpora.writing import MAKERS
 from egs.background.local.prepare import make_sets as background_sets
 from egs.encoder.local.prepare import held_out_speakers
 from egs.encoder.local.prepare import make_sets as encoder_sets
+from egs.encoder.local.rendering import read_sounds
 from uoclust.core.errors import InputError
 from uoclust.io.tables import read_table
 
@@ -112,6 +113,15 @@ def test_the_sounds_timings_and_meetings(dest):
     assert (dest / "meetings/ES2005a/vbx.rttm").read_text() == "exp/ES2005a.rttm"
     assert [path.name for path in (dest / "meetings/ami-clips").glob("*.flac")] == ["trn03.flac"]
     assert (dest / "meetings/ami-clips/ref.rttm").read_text() == RTTM.format("trn03")
+
+
+def test_the_music_is_the_games_tracks_and_the_calibration_recipe_reads_it(dest):
+    assert {str(path.relative_to(dest / "music")) for path in snapshot(dest / "music")} == {
+        "frozen-bubble/frozen-mainzik-1p.wav",
+        "frozen-bubble/introzik.wav",
+        "xmoto/batcave.wav",
+    }
+    assert [len(track) for track in read_sounds(dest / "music")] == [round(8000 * 16000 / 44100)] * 3
 
 
 def test_a_set_depends_on_the_seed_alone(corpora, dest, tmp_path):
