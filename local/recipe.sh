@@ -5,6 +5,7 @@ set -euo pipefail
 # shellcheck source=utils/parse_options.sh
 . "$here/../../utils/parse_options.sh"
 [[ $stage =~ ^[0-9]+$ && $stop_stage =~ ^[0-9]+$ ]] || parse_fail "--stage and --stop-stage must be whole numbers"
+stage=$((10#$stage)) stop_stage=$((10#$stop_stage)) # bash would read 08 as octal
 [[ $nj =~ ^[1-9][0-9]*$ ]] || parse_fail "--nj must be 1 or more"
 [ $# -le 1 ] || parse_fail "options come before the corpus; see --help"
 

@@ -46,5 +46,6 @@ if at_stage 5 "Table 2 of the MoGMM paper"; then
 fi
 
 if at_stage 6 "The default method on one set, and its report"; then
-  report_on "$dir/data/sets/csj3-1"
+  drawn=("$dir"/data/sets/csj[1-3]-1) # a small copy may lack the larger sets
+  report_on "${drawn[-1]}"
 fi

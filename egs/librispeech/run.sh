@@ -40,6 +40,7 @@ if at_stage 5 "Table 2 of the MoGMM paper"; then
 fi
 
 if at_stage 6 "The default method on one set, and its report"; then
-  echo "The shipped background model has heard speakers of this corpus, so this score is no measure of accuracy."
-  report_on "$dir/data/sets/csj3-1"
+  echo "The shipped network was trained on speakers of this corpus, so this score is no measure of accuracy."
+  drawn=("$dir"/data/sets/csj[1-3]-1) # a small copy may lack the larger sets
+  report_on "${drawn[-1]}"
 fi

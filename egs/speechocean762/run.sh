@@ -44,6 +44,6 @@ if at_stage 5 "Table 2 of the UO-DPMM paper"; then
 fi
 
 if at_stage 6 "The default method on one set, and its report"; then
-  echo "The shipped background model has heard speakers of this corpus, so this score is no measure of accuracy."
+  echo "The shipped network was trained on speakers of this corpus, so this score is no measure of accuracy."
   report_on "$dir/data/eval1"
 fi

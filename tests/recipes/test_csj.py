@@ -8,6 +8,7 @@ from timit_tree import make_tree as make_timit
 
 from egs.csj.local.prepare import read_utterances
 from egs.librispeech.local.prepare import make_sets as librispeech_sets
+from local.sets import Utterance, write_set
 from uoclust.io.tables import read_table
 
 UNITS = [
@@ -113,3 +114,12 @@ def test_masked_speech_is_dropped_from_a_converted_copy(encoding, tmp_path):
     path = next(tmp_path.rglob("*.sdb"))
     path.write_text(path.read_text("cp932"), encoding)
     assert [each.span for each in read_utterances(tmp_path)] == EXPECTED
+
+
+@pytest.mark.parametrize("recipe", ["csj", "librispeech"])
+def test_the_last_stage_takes_a_smaller_set_where_csj_3_was_left_out(recipe, voices, tmp_path):
+    utterances = [Utterance(*path.stem.split("-"), path) for path in sorted(voices.glob("*.wav"))]
+    write_set(utterances[:6], tmp_path / "data/sets/csj1-1")
+    write_set(utterances, tmp_path / "data/sets/csj2-1")
+    shell(ROOT / f"egs/{recipe}/run.sh", "--dir", tmp_path, "--nj", 1, "--stage", "06", "--stop-stage", "09")
+    assert summary(tmp_path / "exp/default")["counts"]["utterances"] == len(utterances)
