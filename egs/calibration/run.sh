@@ -24,6 +24,12 @@ conversations() {
   fan_out "$dir/exp/log" "$python" local/conversation_stages.py "$1" "$dir/exp" --conversations "$conversations" "${@:2}"
 }
 
+if [ -n "$corpus" ] && ((stage <= 4 && stop_stage >= 4)); then # not only after the long search
+  for folder in timings noise responses music; do
+    [ -d "$corpus/$folder" ] || parse_fail "stage 4 needs $corpus/$folder; see docs/data.md, or give --stop-stage 3"
+  done
+fi
+
 if at_stage 0 "Embed each set as it is, cut short, joined up and through a telephone line"; then
   [ -n "$corpus" ] || parse_fail "give the directory of the sets; see --help"
   calibration embed --corpus "$corpus"

@@ -53,6 +53,7 @@ def test_a_name_lasts_and_either_it_or_the_id_finds_the_speaker(uoclust, tmp_pat
         assert {turn.speaker for turn in read_rttm(result / "rttm")} == {"José_María", "Bo", "spk0003", "spk0004"}
     for taken in (JOSE, "José_María"):
         uoclust("speakers", out, "--rename", "Bo", taken, error="use --merge Bo 'José")
+    uoclust("speakers", out, "--rename", "Bo", " nospeech", error="marks what has no speaker")
     uoclust("speakers", out, "--rename", "Bo", "José, María", "--merge", "spk0003", normalize("NFD", JOSE))
     assert read_table(out / "names") == {"José_María": JOSE, "José_María_2": "José, María"}
     assert len(read_table(out / "spk2utt")["José_María"].split()) == 16

@@ -9,7 +9,7 @@ import numpy as np
 
 from uoclust.archive.marks import STAMP, mark_of_id
 from uoclust.archive.model import Registry
-from uoclust.archive.naming import id_for, normal_name
+from uoclust.archive.naming import id_for, new_name
 from uoclust.core.arrays import by_utterance
 from uoclust.core.errors import InputError
 from uoclust.core.grouping import sum_by_label
@@ -27,7 +27,7 @@ def _without(registry: Registry, speaker: str) -> dict[str, Any]:
 
 def rename(registry: Registry, old: str, name: str) -> Registry:
     """`old` is an id, like the speakers of `merge` and `forget`."""
-    label, name, others = registry.names.index(old), normal_name(name), _without(registry, old)
+    label, name, others = registry.names.index(old), new_name(name), _without(registry, old)
     if registry.find(name) not in (None, old):
         raise InputError(f"there is a speaker {name} already; to join the two, use --merge {shlex.join([old, name])}")
     new = old if registry.full_names.get(old) == name else id_for(name, set(others["names"]))

@@ -10,6 +10,7 @@ import numpy as np
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError
 from uoclust.core.texts import Texts
+from uoclust.io.rttm import NO_SPEECH
 
 _UNSAFE = re.compile(r"[^0-9A-Za-z\xa0-\U0010ffff]+")  # spaces, controls and ASCII punctuation
 
@@ -18,6 +19,13 @@ def normal_name(name: str) -> str:
     """Names that look the same are the same: Unicode's NFC, with single spaces."""
     if not (normal := " ".join(unicodedata.normalize("NFC", name).split())) or "\0" in normal:
         raise InputError(f"{name!r} cannot be a speaker's name; give some text")
+    return normal
+
+
+def new_name(name: str) -> str:
+    """The normal form of a name that a user gives a speaker."""
+    if (normal := normal_name(name)) == NO_SPEECH:
+        raise InputError(f"'{NO_SPEECH}' marks what has no speaker, so choose another name, or exclude the clips")
     return normal
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uoclust.archive.model import Registry
-from uoclust.archive.naming import id_for, next_number, normal_name
+from uoclust.archive.naming import id_for, new_name, next_number, normal_name
 from uoclust.core.arrays import Array, by_utterance
 from uoclust.core.errors import InputError, some
 from uoclust.core.grouping import sum_by_label
@@ -17,7 +17,6 @@ from uoclust.data.roster import Roster
 from uoclust.encoders.streams import split_streams
 from uoclust.engine.table import ANCHORS
 from uoclust.io.corrections import Corrections
-from uoclust.io.rttm import NO_SPEECH
 
 
 class Relabelling(NamedTuple):
@@ -46,8 +45,6 @@ def _check(wanted: Corrections, keys: Sequence[str], ids: Sequence[str]) -> None
         raise InputError(f"{some(twice)} can be moved or excluded only once")
     if odd := wanted.joins.keys() & {*wanted.joins.values(), *wanted.names}:
         raise InputError(f"{some(odd)} is joined to another speaker, so name or join that one instead")
-    if NO_SPEECH in map(normal_name, [*wanted.names.values(), *wanted.new_speakers.values()]):
-        raise InputError(f"'{NO_SPEECH}' marks what has no speaker, so choose another name, or exclude the clips")
 
 
 def _ids(names: Sequence[str], unchanged: Mapping[str, str]) -> list[str]:
@@ -68,10 +65,10 @@ def relabelling(
     """Speakers who end with the same name are one. `ids` are by label."""
     _check(wanted, keys, ids)
     before = {speaker: normal_name(full_names.get(speaker, speaker)) for speaker in ids}
-    given = before | {speaker: normal_name(name) for speaker, name in wanted.names.items()}
+    given = before | {speaker: new_name(name) for speaker, name in wanted.names.items()}
     after = {speaker: given[wanted.joins.get(speaker, speaker)] for speaker in ids}
     placed = {key: after[speaker] for key, speaker in wanted.moves.items()}
-    placed |= {key: normal_name(name) for key, name in wanted.new_speakers.items()}
+    placed |= {key: new_name(name) for key, name in wanted.new_speakers.items()}
     number = {name: label for label, name in enumerate(dict.fromkeys([*after.values(), *placed.values()]))}
     successors = np.array([number[name] for name in after.values()], np.int64)
     targets = {key: number[name] for key, name in placed.items()} | dict.fromkeys(wanted.exclusions, -1)

@@ -113,15 +113,17 @@ def back_up(directory: Path, names: Iterable[str]) -> Path:
 class Destination:
     """A directory that an output may go to. Making one checks that, so make it before the work begins."""
 
-    def __init__(self, directory: Path, layout: Layout = ADDITION, inputs: Iterable[Path] = ()) -> None:
-        self.directory, self._layout = directory, layout
+    def __init__(
+        self, directory: Path, layout: Layout = ADDITION, inputs: Iterable[Path] = (), operand: str = "OUT"
+    ) -> None:
+        self.directory, self._layout, self._operand = directory, layout, operand
         self._inputs = {os.path.realpath(path): path for path in inputs}
         if directory.exists() and not directory.is_dir():
             raise InputError(
                 f"{directory} is a file, and is left as it is; if you forgot OUT, add a directory after it"
             )
         if path := self._inputs.get(os.path.realpath(directory)):
-            raise InputError(f"{path} is an input, which is never modified; choose another OUT")
+            raise InputError(f"{path} is an input, which is never modified; choose another {self._operand}")
         finish_moving(directory)
         self._survey(())
 
@@ -134,15 +136,19 @@ class Destination:
         outgoing = own | _matching(layout.files, names) | _matching(layout.made_from_it, record) | {*new} & {*names}
         for name in outgoing:
             if path := self._inputs.get(os.path.realpath(directory / name)):
-                raise InputError(f"{path} is an input, and the output would replace it; choose another OUT")
+                raise InputError(f"{path} is an input, and the output would replace it; choose another {self._operand}")
         if taken := _matching(layout.never_beside, names):
             held = "a stored model" if "model.npz" in taken else "a data directory"
-            raise InputError(f"{directory} is {held}, with {some(taken)}; choose another OUT")
+            raise InputError(f"{directory} is {held}, with {some(taken)}; choose another {self._operand}")
         if foreign := outgoing - record.keys() - _matching(layout.computed_from_it, names if own else ()):
-            raise InputError(f"{directory} holds {some(foreign)}, which uoclust did not write; choose another OUT")
+            raise InputError(
+                f"{directory} holds {some(foreign)}, which uoclust did not write; choose another {self._operand}"
+            )
         kinds = {str(record[name].kind) for name in outgoing & record.keys() - own if record[name].kind}
         if layout.kind and kinds:
-            raise InputError(f"{directory} is a {some(kinds)}, which a {layout.kind} would spoil; choose another OUT")
+            raise InputError(
+                f"{directory} is a {some(kinds)}, which a {layout.kind} would spoil; choose another {self._operand}"
+            )
         return record, outgoing
 
     def _edited(self, record: dict[str, _Entry], names: Collection[str]) -> list[str]:

@@ -22,7 +22,7 @@ def publishing_file(path: Path, inputs: Iterable[Path]) -> Iterator[Path]:
         raise InputError(f"{path} is a directory; name a file")
     if path.exists() and any(re.fullmatch(layout.files, path.name) for layout in (RESULT, DATA_DIRECTORY)):
         raise InputError(f"{path} may be part of a result or a data directory; choose another DEST")
-    with Destination(path.parent, ADDITION, inputs).publishing() as scratch:
+    with Destination(path.parent, ADDITION, inputs, "DEST").publishing() as scratch:
         yield scratch / path.name
 
 
@@ -38,10 +38,10 @@ def publishing_tree(
 ) -> Iterator[dict[str, Path]]:
     """A scratch folder for each of `leaves`. Nothing moves in until all are written, and then all do."""
     # Any stranger in a leaf stops the work now, since finding it later would leave the tree half replaced.
-    top = Destination(root, Layout(kind, re.escape(FOLDERS)), inputs)
+    top = Destination(root, Layout(kind, re.escape(FOLDERS)), inputs, "DEST")
     branches = {str(parent) for leaf in leaves for parent in Path(leaf).parents[:-1]}
-    folders = {name: Destination(root / name, Layout(kind)) for name in sorted(branches)}
-    folders |= {name: Destination(root / name, Layout(kind, r"[^.].*")) for name in leaves}
+    folders = {name: Destination(root / name, Layout(kind), (), "DEST") for name in sorted(branches)}
+    folders |= {name: Destination(root / name, Layout(kind, r"[^.].*"), (), "DEST") for name in leaves}
     earlier = [Destination(path, Layout(kind)) for path in _earlier_folders(root)]
     with ExitStack() as stack:
         write_lines(stack.enter_context(top.publishing()) / FOLDERS, folders)
