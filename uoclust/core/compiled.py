@@ -1,4 +1,4 @@
-"""Numba kernels, cached so that only the first run compiles them."""
+"""Numba kernels, cached so that only the first run compiles them. A process that calls none never imports Numba."""
 
 import contextlib
 import hashlib
@@ -10,16 +10,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
-from llvmlite import binding
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything but "no infinities" and "no NaNs": impossible states have log probability -inf.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
 # Hot loops allocate nothing, and reference counting their arguments would cost more than their arithmetic.
 IN_PLACE: Any = {**_OPTIONS, "_nrt": False}
-_CONFIG_LOCK = threading.Lock()
+_LOCK = threading.Lock()
+_overloads: list[tuple[Callable[..., Any], Callable[..., Any]]] = []  # that Numba has not been told of yet
 
 
 @cache
@@ -29,6 +27,9 @@ def _cache_directory() -> str | None:
     Numba alone does not notice an edit to a kernel that another file calls, and nodes of different kinds that
     start together would write over each other's entries.
     """
+    import numba
+    from llvmlite import binding
+
     package = Path(__file__).parents[1]
     digest = hashlib.sha256(f"{binding.get_host_cpu_features().flatten()} {numba.__version__}".encode())
     for path in sorted(package.rglob("*.py")):
@@ -45,25 +46,52 @@ def _cache_directory() -> str | None:
     return None
 
 
+class _Deferred:
+    """Stands for a Numba dispatcher, both to Python and to kernels. Without a `variant`, it has no cache."""
+
+    def __init__(self, function: Callable[..., Any], variant: str | None, options: dict[str, Any]) -> None:
+        self._function, self._variant, self._options = function, variant, options
+        self._made: Any = None
+
+    def _dispatcher(self) -> Any:
+        if self._made is not None and not _overloads:
+            return self._made
+        with _LOCK:
+            import numba.extending
+
+            while _overloads:
+                numba.extending.overload(_overloads[0][0], jit_options=IN_PLACE, strict=False)(_overloads[0][1])
+                del _overloads[0]
+            if self._made is None:
+                config: Any = numba.config
+                directory = None if self._variant is None else _cache_directory()
+                before, config.CACHE_DIR = config.CACHE_DIR, directory and os.path.join(directory, self._variant or "")
+                try:
+                    self._made = numba.njit(cache=directory is not None, **self._options)(self._function)
+                finally:
+                    config.CACHE_DIR = before
+        return self._made
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self._dispatcher()(*arguments, **named)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._dispatcher()._numba_type_
+
+
 def kernel(function: Function, variant: str = "") -> Function:
     """Compile a function that Python calls. It may not allocate arrays.
 
     Give each set of argument types its own `variant`: two processes that cache different ones at once can collide.
     """
-    config: Any = numba.config
-    directory = _cache_directory()
-    with _CONFIG_LOCK:
-        before, config.CACHE_DIR = config.CACHE_DIR, directory and os.path.join(directory, variant)
-        try:
-            return cast(Function, numba.njit(cache=directory is not None, **IN_PLACE)(function))
-        finally:
-            config.CACHE_DIR = before
+    return cast(Function, _Deferred(function, variant, IN_PLACE))
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call; it is cached as part of them."""
     options: Any = IN_PLACE | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, _Deferred(function, None, options))
 
 
 def specialises(generic: Callable[..., Any], model: type) -> Callable[[Function], Function]:
@@ -73,7 +101,7 @@ def specialises(generic: Callable[..., Any], model: type) -> Callable[[Function]
         def choose(*types: Any) -> Function | None:
             return function if getattr(types[0], "instance_class", None) is model else None
 
-        numba.extending.overload(generic, jit_options=IN_PLACE, strict=False)(choose)
+        _overloads.append((generic, choose))
         return function
 
     return register
