@@ -4,4 +4,7 @@ command=score operands="REF_UTT2SPK HYP_UTT2SPK OUT"
 example="data/talks/utt2spk exp/speakers/utt2spk exp/speakers"
 # shellcheck source=utils/step.sh
 . "$(dirname "$(readlink -f "$0")")/../utils/step.sh"
-run_single_job score "$1" "$2"
+escape_for_launcher "${uoclust[@]}" "$command" ${options[@]+"${options[@]}"} "--out=$out" "$1" "$2"
+run_job "$out/log/score.log" "${escaped[@]}"
+[ -z "$said" ] || echo "$said" >&2
+cat -- "$out/score"

@@ -85,16 +85,3 @@ run_step() {
   fi
   fan_out "$out/log" "${uoclust[@]}" "$command" ${options[@]+"${options[@]}"} "$@"
 }
-
-# For steps with nothing to split: one job, whose printed result becomes the file OUT/$1.
-run_single_job() {
-  local name=$1 printed=$out/log/$1.out
-  shift
-  escape_for_launcher "$printed"
-  local scratch=${escaped[0]}
-  escape_for_launcher "${uoclust[@]}" "$command" ${options[@]+"${options[@]}"} "$@"
-  run_job "$out/log/$name.log" "${escaped[@]}" '>' "$scratch" || return 1
-  [ -z "$said" ] || echo "$said" >&2
-  "$python" "$uoclust_root/utils/publish.py" "$out" "$name" <"$printed"
-  cat "$printed"
-}

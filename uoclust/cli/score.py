@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--score-overlap", action="store_true", help="RTTM: score overlapping speech too")
     parser.add_argument("--uem", type=Path, help="RTTM: the regions to score")
+    parser.add_argument("--out", type=Path, help=argparse.SUPPRESS)  # for steps/score.sh
 
 
 def _of_labels(paths: tuple[Path, Path], common: bool) -> dict[str, float]:
@@ -49,7 +50,14 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         scores = _of_labels(paths, arguments.common)
     if arguments.json:
-        print(json.dumps(scores))
+        text = json.dumps(scores)
+    else:
+        shown = {name: f"{value:.{digits}f}" if isinstance(value, float) else value for name, value in scores.items()}
+        text = "\n".join(f"{name.upper() if len(name) <= 3 else name} {value}" for name, value in shown.items())
+    if not arguments.out:
+        print(text)
         return
-    for name, value in scores.items():
-        print(name.upper() if len(name) <= 3 else name, f"{value:.{digits}f}" if isinstance(value, float) else value)
+    from uoclust.io.destination import Destination
+
+    with Destination(arguments.out).publishing() as scratch:
+        (scratch / "score").write_text(text + "\n")
