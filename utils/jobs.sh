@@ -34,7 +34,7 @@ launch() {
     return 1
   fi
   [ "$num_threads" = 1 ] || launcher+=(--num-threads "$num_threads")
-  PATH=$PATH:$uoclust_root/utils "${launcher[@]}" "$@"
+  UOCLUST_SLOTS=1 PATH=$PATH:$uoclust_root/utils "${launcher[@]}" "$@"
 }
 
 # run_job LOG WORD...: one job, of words already escaped. Sets `said` to what it printed.
@@ -45,17 +45,26 @@ run_job() {
 }
 
 # fan_out LOG_DIR PROGRAM ARGUMENT...: run a uoclust program through $cmd, with its parallel phases spread over jobs.
+fan_out() {
+  # The first job leaves the input's tables here, checked, for the others. No other run may take them for its own.
+  local handover=$1/.input.$$.$RANDOM status=0
+  rm -rf -- "$1"/.input.*
+  alternate "$@" --threads "$num_threads" "--handover=$handover" || status=$?
+  rm -rf -- "$handover"
+  return "$status"
+}
+
 # With --plan, the program does its serial work and then names the next phase with parts left, or finishes.
 # If it also names a folder in .work, beside LOG_DIR, that holds all that the jobs need.
 # shellcheck disable=SC2154
-fan_out() {
+alternate() {
   local logs=$1 variable=JOB round=0 phase parts folder jobs program finished=' '
   shift
   while [[ $logs == *$variable* ]]; do variable+=X; done
-  escape_for_launcher "$@" --threads "$num_threads"
+  escape_for_launcher "$@"
   program=("${escaped[@]}")
   while true; do
-    run_job "$logs/serial.$((++round)).log" "${program[@]}" --plan || return
+    run_job "$logs/serial.$((++round)).log" "${program[@]}" --plan "$nj" || return
     if ! [[ $said =~ (^|$'\n')next\ phase:\ ([a-z0-9]+)\ ([0-9]+)\ ?([a-z0-9.]*) ]]; then
       [ -z "$said" ] || echo "$said" >&2
       return 0

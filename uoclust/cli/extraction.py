@@ -52,8 +52,9 @@ def extract(
         raise InputError(f"{corpus} has no {'wav.scp or audio' if source == 'audio' else 'feats.scp'}")
     destination = inputs.destination(arguments, DATA_DIRECTORY)
     corpus.vad = None
-    tables = tables_of(corpus)
     work = inputs.execution_of(arguments).runner(out / ".work", corpus.fingerprint)
+    # A bad table is reported before the work, except that a step does not read them all twice for a quick job.
+    early = None if work.is_job or (work.share and source == "feats") else tables_of(corpus)
     # A folder for each input and setting, never deleted: subsets and copies of OUT may list the earlier ones.
     archives = out.absolute() / "archives" / f"{name}.{digest(work.key, settings, arguments.skip_bad)}"
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
@@ -70,7 +71,7 @@ def extract(
             parts = speech.map_shards(name, write_shard, settings)
         entries = [(index + 1, *entry) for index, part in enumerate(parts) for entry in part["entries"].tolist()]
         by_key = dict(zip(speech.keys, entries, strict=True))
-        tables = tables.subset(by_key)
+        tables = (early or tables_of(corpus)).subset(by_key)
         tables.tables[f"{name}.scp"] = {
             key: f"{archives}/{ark}.ark:{offset}" for key, (ark, offset, _) in by_key.items()
         }

@@ -2,12 +2,14 @@
 
 import argparse
 import atexit
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from uoclust.cli import log_peak_memory
 from uoclust.cli.values import channel_choice, positive, token
+from uoclust.core.cores import MOST_THREADS, SLOTS
 from uoclust.data.corpus import Corpus
 from uoclust.io.destination import Destination, Layout
 from uoclust.pipelines import job
@@ -18,7 +20,8 @@ from uoclust.runtime.checkpoints import CheckpointRunner, Share, Stop
 def add_job_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=positive, metavar="N", help="threads to use (default: the cores, up to 8)")
     # How utils/step.sh spreads a run: --plan does the serial work up to a parallel phase; --share, a part of that.
-    parser.add_argument("--plan", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--plan", type=positive, metavar="JOBS", help=argparse.SUPPRESS)
+    parser.add_argument("--handover", help=argparse.SUPPRESS)
     parser.add_argument("--share", nargs=3, help=argparse.SUPPRESS)
 
 
@@ -69,12 +72,17 @@ def input_of(arguments: argparse.Namespace) -> Input:
 
 
 def execution_of(arguments: argparse.Namespace) -> Execution:
-    share = Share() if arguments.plan else None
+    share, threads = None, arguments.threads
+    if arguments.plan:
+        # While it runs no array does, so it takes their cores if the launcher says that they are its own.
+        jobs = min(arguments.plan, int(os.environ.get(SLOTS, 1)))
+        share, threads = Share(), threads and max(threads, min(threads * jobs, MOST_THREADS))
     if arguments.share:
         share = Share(arguments.share[0], int(arguments.share[1]), int(arguments.share[2]))
     if share:
+        atexit.unregister(log_peak_memory)  # a command may ask more than once
         atexit.register(log_peak_memory)
-    return Execution(arguments.threads, share, may_fork=True)
+    return Execution(threads, share, may_fork=True, handover=arguments.handover and Path(arguments.handover))
 
 
 def destination(arguments: argparse.Namespace, layout: Layout) -> Destination:

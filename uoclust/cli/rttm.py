@@ -38,7 +38,9 @@ def run(arguments: argparse.Namespace) -> None:
     if (missing := set(corpus.segments) - speakers.keys()) and not arguments.skip_bad:
         raise InputError(f"{arguments.speakers} lacks {some(missing)}; add them, or give --skip-bad")
     corpus.segments = corpus.segments.among(corpus.segments.ids.without(missing))
-    work = inputs.execution_of(arguments).runner(arguments.out / ".work-rttm", corpus.fingerprint)
+    work = inputs.execution_of(arguments).runner(
+        arguments.out / ".work-rttm", lambda: (corpus.fingerprint(), sorted(missing))
+    )
     speech = CorpusSpeech(corpus, work, arguments.skip_bad)
     with inputs.doing_share(work):
         if np.isnan(speech.stated_seconds()).any():

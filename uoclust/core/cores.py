@@ -2,6 +2,9 @@
 
 import os
 
+MOST_THREADS = 8  # unless more are asked for
+SLOTS = "UOCLUST_SLOTS"  # the local launcher tells its jobs how many it would run at once
+
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

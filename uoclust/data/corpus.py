@@ -1,21 +1,24 @@
 """INPUT, whether a Kaldi data directory, a folder of audio or files, as a list of utterances and where they lie."""
 
 import contextlib
+import copy
 import hashlib
+import mmap
 import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError, some
 from uoclust.core.text import read_lines
 from uoclust.core.texts import Keyed, Texts
 from uoclust.data import folder
-from uoclust.io.archives import ArchiveIndex, split_entry
+from uoclust.io.archives import ArchiveIndex, release, split_entry
 from uoclust.io.audio import Recording, Source
 from uoclust.io.keyed import Durations, Segments, read_columns
 from uoclust.io.matrices import RowIndex, is_numpy_name, open_vectors
@@ -31,7 +34,7 @@ class Corpus:
 
     directory: Path
     segments: Segments = field(default_factory=lambda: Segments.whole(()))
-    audio: dict[str, Source] = field(default_factory=dict)
+    audio: Mapping[str, Source] = field(default_factory=dict)
     feats: ArchiveIndex | None = None
     vad: ArchiveIndex | None = None
     vectors: ArchiveIndex | None = None
@@ -43,9 +46,32 @@ class Corpus:
     skipped: dict[str, str] = field(default_factory=dict)
     skipped_files: dict[str, str] = field(default_factory=dict)
     name: str = ""  # for messages, if the input is not all of `directory`
+    fixed_fingerprint: str = ""  # in a step, that of the input as its first job read it
+    mapped: mmap.mmap | None = None  # in its later jobs, what holds the tables
 
     def __str__(self) -> str:
         return self.name or str(self.directory)
+
+    def archives(self) -> dict[str, ArchiveIndex]:
+        """Those that it has, by field."""
+        return {name: each for name in ("feats", "vad", "vectors") if (each := getattr(self, name))}
+
+    def part(self, listed: Texts, rows: slice | Array) -> "Corpus":
+        """Of the utterances `listed[rows]`. A table whose ids are `listed` itself is cut without a search."""
+        keys = listed[rows]
+
+        def cut(table: Table) -> Table:
+            return table.at(rows) if table.ids is listed else table.among(keys)
+
+        if self.mapped:
+            release(self.mapped)
+        part = replace(self, segments=cut(self.segments), durations=cut(self.durations))
+        if isinstance(self.audio, Keyed):
+            part.audio = self.audio.among(dict.fromkeys(part.segments.recordings))
+        for name, archive in self.archives().items():
+            setattr(part, name, own := copy.copy(archive))
+            own.entries = cut(archive.entries)
+        return part
 
     def rename(self, ids: Mapping[str, str], by_recording: bool) -> None:
         """Give recordings other ids; or utterances, and with them each recording whose utterances all get one."""
@@ -60,13 +86,14 @@ class Corpus:
             self.segments = self.segments.with_columns(self.segments.ids, [recordings, *self.segments.columns[1:]])
         if not by_recording and ids:
             self.segments, self.durations = _renamed(self.segments, ids), _renamed(self.durations, ids)
-            for table in filter(None, (self.feats, self.vad, self.vectors)):
+            for table in self.archives().values():
                 table.entries = _renamed(table.entries, ids)
 
     def fingerprint(self) -> str:
         """Changes when a table, or a file that one names, does."""
-        archives = list(filter(None, (self.feats, self.vad, self.vectors)))
-        places = [place for archive in archives for place in archive.places()]
+        if self.fixed_fingerprint:
+            return self.fixed_fingerprint
+        archives, places = self.archives().values(), self.places()
         result = hashlib.sha256(ascii((self.frame_shift, self.audio, places)).encode())
         tables: list[Keyed] = [self.segments, self.durations, *(archive.entries for archive in archives)]
         for table in tables:
@@ -74,9 +101,16 @@ class Corpus:
                 array = column.array if isinstance(column, Texts) else column
                 result.update(f"{array.dtype} {len(array)}".encode())
                 result.update(np.ascontiguousarray(array[: 1 if array.strides == (0,) else None]).data)
+        return result.hexdigest() + self.files_digest(places)
+
+    def places(self) -> list[str]:
+        return [place for archive in self.archives().values() for place in archive.places()]
+
+    def files_digest(self, places: list[str]) -> str:
+        """Changes when the audio does, or a file that `places` name."""
         files = {source.location()[0] for source in self.audio.values()} | {*places}
-        files |= {split_entry(place)[0] for place in places}
-        for file in sorted(files):
+        result = hashlib.sha256()
+        for file in sorted(files | {split_entry(place)[0] for place in places}):
             result.update(ascii(file_states(file)).encode())
         return result.hexdigest()
 
@@ -197,7 +231,8 @@ def _list_utterances(corpus: Corpus, present: set[str]) -> object:
         if unknown := recordings - corpus.audio.keys():
             raise InputError(f"{listing} names the recordings {some(unknown)}, which wav.scp lacks; add them there")
         unused = corpus.audio.keys() - recordings
-        corpus.skipped_files |= {corpus.audio.pop(key).text: f"no segment of {key} is listed" for key in sorted(unused)}
+        corpus.skipped_files |= {corpus.audio[key].text: f"no segment of {key} is listed" for key in sorted(unused)}
+        corpus.audio = {key: source for key, source in corpus.audio.items() if key not in unused}
     else:
         keys: Iterable[str] = ()
         listing = str(corpus)

@@ -138,6 +138,10 @@ class Speech:
         Speech.__init__(some, self.keys[positions], self.runner)
         return some
 
+    def part(self, rows: slice | Array) -> "Speech":
+        """Some of `listed`, with tables of their own."""
+        raise NotImplementedError
+
     def reduce(self, name: str, reducer: Reducer, depends_on: object = None, finish: Finisher | None = None) -> Ragged:
         """The rows that `reducer` makes of each utterance. `finish` then maps a whole shard's rows at once."""
 
@@ -166,8 +170,7 @@ class Speech:
 
     def sample(self, most: int, reducer: Reducer) -> Ragged:
         """`reduce` on a random few, here and now."""
-        indices = np.sort(np.random.default_rng(0).permutation(len(self.listed))[:most]).tolist()
-        shard = Shard(self, indices)
+        shard = Shard(self.part(np.sort(np.random.default_rng(0).permutation(len(self.listed))[:most])))
         if not (results := dict(shard.apply(reducer))):
             raise self._unreadable(*shard.skipped[0])
         return self.stack(results)
@@ -182,7 +185,7 @@ class Speech:
         """Run `compute` on each shard, and note which utterances were skipped. Shards depend on the data alone."""
         total, is_slow = len(self.listed), self.has_audio or self.has_features
         size = int(np.clip(-(-total // 16), 16, 512)) if is_slow else _VECTORS_IN_SHARD
-        shards = [range(start, min(start + size, total)) for start in range(0, total, size)]
+        shards = blocks(total, size)
         kind = Kind.LARGE if may_stay_on_disk and total > HELD_IN_MEMORY else Kind.USUAL
         if is_slow and total >= _WORTH_FORKING:
             kind |= Kind.INTERPRETED
@@ -190,7 +193,7 @@ class Speech:
             kind |= Kind.BRIEF
 
         def run(index: int) -> ArrayDict:
-            shard = Shard(self, shards[index])
+            shard = Shard(self.part(shards[index]))
             part = compute(shard, index)
             part |= {"contents": np.array(shard.contents, np.uint64), "read": np.array(len(shard.contents))}
             return part | {"seconds": np.array(shard.seconds), "skipped": np.array(shard.skipped, str).reshape(-1, 2)}
@@ -223,14 +226,14 @@ class Speech:
 class Shard:
     """A run of utterances, with the record of what happened to them."""
 
-    def __init__(self, speech: Speech, indices: Sequence[int]) -> None:
-        self._speech, self._indices = speech, indices
+    def __init__(self, speech: Speech) -> None:
+        self._speech = speech
         self.seconds: list[float] = []
         self.contents: list[int] = []
         self.skipped: list[tuple[str, str]] = []
 
     def apply(self, reducer: Callable[[Clip], Result]) -> Iterator[tuple[str, Result]]:
-        for clip in self._speech.clips(self._indices):
+        for clip in self._speech.clips(range(len(self._speech.listed))):
             try:
                 result = reducer(clip)
             except InputError as error:
@@ -245,7 +248,10 @@ class Shard:
     @property
     def keys(self) -> Texts:
         """Those that have not been skipped."""
-        return self._speech.listed[np.array(self._indices)].without(key for key, _ in self.skipped)
+        return self._speech.listed.without(key for key, _ in self.skipped)
+
+    def stated_seconds(self) -> Array:
+        return self._speech.stated_seconds(self.keys)
 
     def reduce(self, reducers: Sequence[tuple[Reducer, Finisher | None]]) -> list[Ragged]:
         """Several reductions in one pass."""
@@ -273,7 +279,7 @@ class _FileClip(Clip):
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus, self.entries = corpus, dict[ArchiveIndex, dict[str, str]]()
-        self._readers = {table: table.reader() for table in (corpus.feats, corpus.vad, corpus.vectors) if table}
+        self._readers = {table: table.reader() for table in corpus.archives().values()}
         self._open: tuple[str, Recording | InputError] | None = None
 
     def close(self) -> None:
@@ -348,6 +354,9 @@ class CorpusSpeech(Speech):
         self.has_audio, self.has_features = bool(corpus.audio), bool(corpus.feats)
         self.has_vectors = bool(corpus.vectors)
 
+    def part(self, rows: slice | Array) -> "CorpusSpeech":
+        return CorpusSpeech(self.corpus.part(self.listed, rows), self.runner, self.skip_bad)
+
     def vectors(self, keys: Texts) -> Array | None:
         return table.matrix(table.entries.among(keys)) if (table := self.corpus.vectors) else None
 
@@ -360,8 +369,7 @@ class CorpusSpeech(Speech):
         clip, corpus = _FileClip(self.corpus), self.corpus
         try:
             for keys in (self.listed[np.array(batch)] for batch in batches(indices)):
-                tables = filter(None, (corpus.feats, corpus.vad, corpus.vectors))
-                clip.entries = {table: dict(table.entries.among(keys).items()) for table in tables}
+                clip.entries = {table: dict(table.entries.among(keys).items()) for table in corpus.archives().values()}
                 for clip.key, clip.segment in corpus.segments.among(keys).items():
                     clip.seconds, clip.content = np.nan, 0
                     yield clip

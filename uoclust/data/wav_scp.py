@@ -79,5 +79,5 @@ def bypass_pipes(corpus: Corpus) -> Corpus:
                 for key, each in corpus.segments.items()
             }
         )
-    corpus.audio |= {name: source_of(entry) for name, (entry, _) in inner.items()}
+        corpus.audio = {**corpus.audio, **{name: source_of(entry) for name, (entry, _) in inner.items()}}
     return corpus

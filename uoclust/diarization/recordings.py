@@ -1,7 +1,7 @@
 """Diarizing each recording of a corpus: from its tables to its turns."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from uoclust.activity.protocol import FRAME_RATE
 from uoclust.core.arrays import Array, ArrayDict, blocks
 from uoclust.core.errors import InputError, some, warn
 from uoclust.core.options import DiarizeOptions
+from uoclust.data.corpus import Corpus
 from uoclust.data.roster import Roster
 from uoclust.data.speech import CorpusSpeech, Shard
 from uoclust.diarization.hearing import Hearing, samples_of
@@ -45,11 +46,9 @@ def _check_length(seconds: float) -> None:
         raise InputError(f"it is {seconds / 3600:.0f} hours long, past the limit of {MAX_HOURS}; cut it into several")
 
 
-def _from_audio(
-    speech: CorpusSpeech, indices: list[int], listener: Listener, bounds: tuple[int, float]
-) -> Voices | None:
+def _from_audio(speech: CorpusSpeech, listener: Listener, bounds: tuple[int, float]) -> Voices | None:
     corpus, spans = speech.corpus, None
-    segments = list(corpus.segments.at(np.array(indices)).values())
+    segments = list(corpus.segments.values())
     with Recording(corpus.audio[segments[0].recording]) as recording:
         _check_length(recording.length / recording.rate)
         frames = max(1, recording.length * FRAME_RATE // recording.rate)
@@ -100,8 +99,12 @@ def diarize_recordings(
     counts: Mapping[str, int] | None = None,
     earlier: Encoding | None = None,
     may_download: bool = True,
+    mark: Callable[[Corpus], Array] = lambda _: np.zeros(2, np.uint64),
 ) -> Diarization:
-    """`counts` gives some recordings' numbers of speakers; the others have the bounds in `options`."""
+    """`counts` gives some recordings' numbers of speakers; the others have the bounds in `options`.
+
+    `mark` gives the marks of one track, before it is heard. A turn gets the sum over its recording's tracks.
+    """
     (encoding, listener), members = _prepared(speech, options, earlier, may_download), dict[Track, list[int]]()
     for index, segment in enumerate(speech.corpus.segments.values()):
         members.setdefault((segment.recording, segment.channel), []).append(index)
@@ -112,12 +115,13 @@ def diarize_recordings(
     def compute(number: int) -> ArrayDict:
         part, skipped = dict[str, Array](), list[tuple[str, str]]()
         for track in range(len(tracks))[shards[number]]:
-            name, indices = tracks[track][0], members[tracks[track]]
+            name, own = tracks[track][0], speech.part(np.array(members[tracks[track]]))
+            part[f"marks{track}"] = mark(own.corpus)
             try:
                 if listener:
-                    found = _from_audio(speech, indices, listener, bounds[track])
+                    found = _from_audio(own, listener, bounds[track])
                 else:
-                    found = _from_vectors(shard := Shard(speech, indices), speech, bounds[track])
+                    found = _from_vectors(shard := Shard(own), own, bounds[track])
                     skipped += shard.skipped
             except InputError as error:
                 if not speech.skip_bad:
@@ -145,7 +149,11 @@ def diarize_recordings(
     activity = {"source": listener.activity.name if listener else "vectors"}
     if activity["source"] == "detector" and not options.activity:
         warn(activity.setdefault("fallback", _FALLBACK))
-    return _assembled(found, Counter(name for name, _ in tracks), encoding, activity)
+    result, marks = _assembled(found, Counter(name for name, _ in tracks), encoding, activity), dict[str, Array]()
+    for number, (name, _) in enumerate(tracks):
+        marks[name] = arrays[f"marks{number}"] + marks.get(name, 0)
+    result.roster.marks[:] = np.reshape([marks[name] for name in result.roster.recordings], (-1, 2))
+    return result
 
 
 def _assembled(

@@ -106,7 +106,7 @@ def read_embeddings(
             for stream in streams.values():
                 stream.seconds[:] = timed.seconds
         elif encoding.vectors:
-            streams[GivenVectors.stream].seconds[:] = speech.stated_seconds(shard.keys).clip(max=LARGEST_HALF)
+            streams[GivenVectors.stream].seconds[:] = shard.stated_seconds().clip(max=LARGEST_HALF)
         return part | {"rows": np.hstack([stream.rows for stream in streams.values()])}
 
     identities = [encoder.identity for encoder in encoders]

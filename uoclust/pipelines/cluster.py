@@ -51,7 +51,8 @@ def cluster_speech(
     speech: CorpusSpeech, origin: dict[str, Any], options: Options, runner: Runner, known: Mapping[str, str]
 ) -> Outcome:
     """`runner` is for the inference. `known` has the names of some utterances' speakers."""
-    started, name, stamps = time.perf_counter(), method_name(options), marks.stamps_of(speech.corpus)
+    started, name = time.perf_counter(), method_name(options)
+    stamps = {} if runner.is_job else marks.stamps_of(speech.corpus)
     # An earlier utt2spk may say that an utterance has no speech.
     given, full_names = with_ids({key: speaker for key, speaker in known.items() if speaker != NO_SPEECH})
     summary, read = METHODS[name].summarise(speech, options), time.perf_counter()

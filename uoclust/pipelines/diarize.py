@@ -25,6 +25,7 @@ from uoclust.io.tables import read_table
 from uoclust.pipelines.job import IN_PROCESS, Execution, Input, one_blas_thread, open_corpus, skipped_summary
 from uoclust.pipelines.outcome import Outcome
 from uoclust.pipelines.outputs import file_map
+from uoclust.runtime.runner import Runner
 
 _BOUNDS = ("num_speakers", "min_speakers", "max_speakers")
 
@@ -57,6 +58,11 @@ def checked_counts(table: Mapping[str, str], name: object, corpus: Corpus) -> di
     return {key: int(text) for key, text in table.items()}
 
 
+def _marks_of(track: Corpus) -> Array:
+    (found,) = marks.survey(track, True, Runner(1), set()).values()
+    return np.array([found.stamp, found.content], np.uint64)
+
+
 @one_blas_thread()
 def diarize_speech(
     speech: CorpusSpeech,
@@ -67,11 +73,10 @@ def diarize_speech(
     may_download: bool = True,
 ) -> Outcome:
     started, corpus, runner = time.perf_counter(), speech.corpus, speech.runner
-    contents = marks.survey(corpus, True, runner, set())
-    found, registry, linked = diarize_recordings(speech, options, counts, may_download=may_download), None, None
+    found, registry, linked = diarize_recordings(speech, options, counts, None, may_download, _marks_of), None, None
     if len(found.voices):
         stored = origin | stored_options(options) | {"counted": sorted(counts.keys() & found.roster.recordings)}
-        batch = Batch(marks.with_recordings_marks(found.roster, contents), found.voices, found.embeddings, stored)
+        batch = Batch(found.roster, found.voices, found.embeddings, stored)
         linked = linking.link(batch, options.seed, runner) if link else None
         result = linked or linking.unlinked(batch, found.confidence)
         names, pinned = fill_names(len(result.fit.table), {}), np.zeros(len(result.labels), bool)

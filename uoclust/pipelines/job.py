@@ -14,12 +14,13 @@ from uoclust.core.errors import InputError, some, warn
 from uoclust.core.texts import Texts
 from uoclust.data import folder
 from uoclust.data.corpus import Corpus, read_corpus
+from uoclust.data.handover import hand_over, take_over
 from uoclust.data.memory import Arrays
 from uoclust.data.speech import CorpusSpeech
 from uoclust.data.wav_scp import bypass_pipes
 from uoclust.io.matrices import is_numpy_name
 from uoclust.io.rttm import NO_SPEECH
-from uoclust.runtime.checkpoints import CheckpointRunner, Share
+from uoclust.runtime.checkpoints import CheckpointRunner, Share, digest
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ class Execution:
     threads: int | None = None  # None: the cores, up to 8
     share: Share | None = None
     may_fork: bool = False  # a command owns its process; a Python call does not
+    handover: Path | None = None  # the folder where a step's first job leaves the input for the others
 
     @property
     def is_job(self) -> bool:
@@ -131,6 +133,18 @@ def open_corpus(
     default_channel: int | None = None,
 ) -> Corpus:
     """Read INPUT's tables. `source` is what the job prefers. `default_channel` replaces the mixdown."""
+    path = execution.handover and execution.handover / digest(data, source, default_channel)
+    if path and path.exists():
+        return take_over(data.path, path, execution.is_job)
+    corpus = _read_input(data, source, out, execution, default_channel)
+    if path and not execution.is_job:
+        hand_over(corpus, path)
+    return corpus
+
+
+def _read_input(
+    data: Input, source: str, out: Path | None, execution: Execution, default_channel: int | None
+) -> Corpus:
     if out and not out.exists() and is_file_name(out) and data.files:
         raise InputError(
             f"{out} does not exist, and is named like an input; if you forgot OUT, add a directory after it"

@@ -207,14 +207,13 @@ class Result:
 
     def speech(self, rows: Iterable[Row]) -> CorpusSpeech:
         """Those of `rows` that have audio, as encoders read them. Keep a recording's rows together."""
-        corpus, segments = Corpus(self.directory), {}
+        audio, segments = {}, {}
         for row in rows:
             if row.source and (row.is_whole or row.duration is not None):
-                corpus.audio[row.source.text] = row.source
+                audio[row.source.text] = row.source
                 start, end = (0.0, None) if row.is_whole else row.span
                 segments[row.id] = Segment(row.source.text, start, end, row.channel)
-        corpus.segments = Segments.of(segments)
-        return CorpusSpeech(corpus, Runner())
+        return CorpusSpeech(Corpus(self.directory, Segments.of(segments), audio), Runner())
 
     def clips(self, rows: Iterable[Row]) -> Iterator[Clip]:
         """The same, one at a time. `key` is the row's id, and `audio()` works until the next is asked for."""

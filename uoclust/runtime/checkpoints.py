@@ -25,6 +25,7 @@ from uoclust.runtime.shards import RowFile, Rows, Shards
 
 # Parts finished sooner than this into a run are cheaper to redo than to store.
 CHECKPOINT_AFTER_SECONDS = 3.0
+INPUT_CHANGED = "the input changed while its jobs were running; run the step again"
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class CheckpointRunner(Runner):
     ) -> None:
         super().__init__(threads)
         self.directory, self.share, self.keep = directory, share, keep
-        self._identity, self._may_fork = identity, may_fork
+        self._identity, self._may_fork, self.is_job = identity, may_fork, bool(share and share.phase)
         self._started = time.monotonic()
         self._used: set[Path] = set()
         self._bar: Any = None
@@ -123,8 +124,8 @@ class CheckpointRunner(Runner):
             _do_share(self, self.share, paths, stored)
             raise Stop
         missing = _missing(paths)
-        if missing and self.share and self.share.phase:
-            raise InputError("the input changed while its jobs were running; run the step again")
+        if missing and self.is_job:
+            raise InputError(INPUT_CHANGED)
         if missing and self.share and count > 1 and Kind.BRIEF not in kind:
             raise Stop(f"next phase: {name} {count}")
         with self._showing_progress(name, count):

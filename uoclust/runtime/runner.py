@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from uoclust.core.arrays import ArrayDict
-from uoclust.core.cores import usable_cores
+from uoclust.core.cores import MOST_THREADS, usable_cores
 from uoclust.runtime.shards import Rows
 
 Item = TypeVar("Item")
@@ -30,8 +30,10 @@ class Kind(Flag):
 class Runner:
     """Runs each phase's parts on threads and keeps them in memory. `CheckpointRunner` adds checkpoints and jobs."""
 
+    is_job = False  # one of an array, which ends with its phase and has no use for what comes after
+
     def __init__(self, threads: int | None = None) -> None:
-        self.threads = threads or min(usable_cores(), 8)
+        self.threads = threads or min(usable_cores(), MOST_THREADS)
         self._inside = threading.local()
         self._abandoned = False
 

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 
-from uoclust.core.cores import usable_cores
+from uoclust.core.cores import SLOTS, usable_cores
 from uoclust.runtime.launch.request import Request
 
 _CLOSING = "Ended (code $status) at $(date), elapsed time $SECONDS seconds"
@@ -22,6 +22,7 @@ def _start(script: str) -> subprocess.Popen[bytes]:
 
 def run(request: Request) -> dict[int, int]:
     at_once = request.number("max_jobs_run", max(1, usable_cores() // request.number("num_threads", 1)))
+    os.environ[SLOTS] = str(at_once)
     waiting, statuses = list(reversed(request.jobs)), {}
     running: dict[int, tuple[int, subprocess.Popen[bytes]]] = {}
     try:
