@@ -4,14 +4,13 @@ Both fit no speaker well enough to join. But a poor utterance still fits one far
 does so only by chance. How often is shown by speech whose own speaker is hidden.
 """
 
-import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from uoclust.core.arrays import Array, evenly_spaced
-from uoclust.core.compiled import specialises
+from uoclust.core.compiled import inner, specialises
 from uoclust.engine.gibbs import NEW
 from uoclust.engine.odds import PROBES, RIVAL, SpeakerTable, batches_of, pair_odds, reliability
 from uoclust.engine.table import ANCHORS, UTTERANCES
@@ -30,6 +29,14 @@ class Likeness(NamedTuple):
     log_concentration: float = 0.0
 
 
+def evidence_of(dimensions: float, cosine: Any) -> Any:
+    """Eq. 4 at the quality that suits the cosine best; of one cosine or an array."""
+    return -dimensions / 2 * np.log(1 - np.minimum(np.maximum(cosine, 0), 0.99) ** 2)
+
+
+_evidence_of = inner(evidence_of)
+
+
 @specialises(reliability, Likeness)
 def _reliability(model: Likeness, count: float, snr: float) -> np.float32:
     return np.float32(1)
@@ -37,7 +44,7 @@ def _reliability(model: Likeness, count: float, snr: float) -> np.float32:
 
 @specialises(pair_odds, Likeness)
 def _pair_odds(model: Likeness, cosine: float, expected: float, fewer: float, sizes: float) -> float:
-    return sizes - model.dimensions / 2 * math.log(1 - min(max(cosine, 0), 0.99) ** 2)
+    return sizes + _evidence_of(model.dimensions, cosine)
 
 
 def least_gap(gaps: Array, by_chance: Array) -> float:

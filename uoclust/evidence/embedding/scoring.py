@@ -14,6 +14,7 @@ from uoclust.engine.linkage import search
 from uoclust.engine.odds import DIRECTION, NO_COSTS, costs_between_labels
 from uoclust.engine.partition import anchor_known, known_groups
 from uoclust.engine.table import UTTERANCES
+from uoclust.evidence.embedding.adoption import evidence_of
 from uoclust.evidence.embedding.calibration import Calibration
 from uoclust.evidence.embedding.plda import Plda, statistics
 from uoclust.evidence.embedding.scale import Scale, ScaleFitter, claimed_snr, directions_of
@@ -121,8 +122,8 @@ def _fragments(plda: Plda, table: Array) -> Array:
     """
     sizes, directions = table[:, UTTERANCES], unit(table[:, DIRECTION:])
     largest = np.argsort(-sizes, kind="stable")[:_HOSTS]
-    cosines = (directions @ directions[largest].T).clip(0, 0.99) * (sizes[:, None] < sizes[largest])
-    odds = np.log(sizes[largest] / sizes.sum()) - plda.dimensions / 2 * np.log(1 - cosines**2)
+    cosines = directions @ directions[largest].T * (sizes[:, None] < sizes[largest])
+    odds = np.log(sizes[largest] / sizes.sum()) + evidence_of(plda.dimensions, cosines)
     return odds.max(axis=1) > plda.poor_cost * sizes
 
 
