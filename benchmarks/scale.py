@@ -55,17 +55,22 @@ class _Set(NamedTuple):
 
     def clustered(self, repeats: int = 1) -> list[object]:
         cost = whole_process(*UOCLUST, "cluster", *self.arguments, repeats=repeats)
-        found = read_summary(out := self.data / "out")["counts"]["speakers"]
-        return [f"{found:,}", _k(self.truth, out), self.k_by_true_centres(), cost]
+        labels = _labels(self.data / "out")
+        return [_found(labels), score(self.truth, labels).k, self.k_by_true_centres(), cost]
 
 
 _SAMPLE = 20_000
-_COLUMNS = ["Found", "K", "K by true centres", "Whole process"]
+_COLUMNS = ["Found (with several utterances)", "K", "K by true centres", "Whole process"]
 _population = cache(Population.measured)
 
 
-def _k(truth: Array, out: Path) -> float:
-    return score(truth, np.loadtxt(out / "labels", int, usecols=1)).k
+def _labels(out: Path) -> Array:
+    return np.loadtxt(out / "labels", int, usecols=1)
+
+
+def _found(labels: Array) -> str:
+    sizes = np.unique(labels, return_counts=True)[1]
+    return f"{len(sizes):,} ({np.count_nonzero(sizes > 1):,})"
 
 
 def _at_size(*sizes: tuple[int, int, bool]) -> None:
@@ -108,8 +113,10 @@ def peers() -> None:
     command = "env", "OMP_NUM_THREADS=2", "OPENBLAS_NUM_THREADS=2", sys.executable, "-m", "benchmarks.peers.graph"
     megabytes = whole_process(*command, work / "vectors.npy", work, repeats=1).megabytes
     for name, seconds in json.loads((work / "seconds.json").read_bytes()).items():
-        found = score(drawn.truth, np.load(work / f"{name}.npy"))
-        rows.append([f"faiss, {name}", f"{found.clusters:,}", found.k, "", harness.Cost(seconds, megabytes)])
+        labels = np.load(work / f"{name}.npy")
+        rows.append(
+            [f"faiss, {name}", _found(labels), score(drawn.truth, labels).k, "", harness.Cost(seconds, megabytes)]
+        )
     harness.show(["A million vectors of 10,000 speakers, Zipf", *_COLUMNS], rows)
 
 
@@ -184,7 +191,7 @@ def first_paper() -> None:
                 entries[f"u{index:07d}"] = f"{file.name}:{write_entry(file, f'u{index:07d}', frames)}"
         write_table(data / "feats.scp", entries)
         cost = whole_process(*UOCLUST, "cluster", data, data / "out", "--method", "dpmm", repeats=1)
-        rows.append((f"{count:,}", f"{speakers:,}", _k(truth, data / "out"), cost))
+        rows.append((f"{count:,}", f"{speakers:,}", score(truth, _labels(data / "out")).k, cost))
         shutil.rmtree(data)
     harness.show(["Utterances", "Speakers", "K", "200 sweeps, whole process"], rows)
     real = truth_of("ocean-144x8").values()

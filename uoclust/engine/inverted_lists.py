@@ -13,7 +13,7 @@ from uoclust.runtime.runner import Runner
 # These set what is spent. Spending more only brings the result nearer to that of comparing everything.
 COPIES = 4  # lists that hold each direction. A list holds about the root of their number.
 _TRAINING, _ITERATIONS = 16, 3  # of spherical K-means: directions for each list, and rounds
-_QUERIES, _BLOCK = 128, 4096  # at a time: so that their cosines stay in the cache; and for a thread
+_QUERIES, _BLOCK = 512, 4096  # at a time: so that their cosines stay in the cache; and for a thread
 
 
 @kernel
