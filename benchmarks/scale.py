@@ -17,7 +17,7 @@ import numpy as np
 import soundfile
 
 from benchmarks import harness
-from benchmarks.harness import UOCLUST, truth_of, unpacked, whole_process
+from benchmarks.harness import UOCLUST, timed, truth_of, unpacked, whole_process
 from benchmarks.synthetic import Population, nearest_centres, write_vectors
 from uoclust.core.arrays import Array, unit
 from uoclust.engine import neighbourhoods
@@ -82,8 +82,11 @@ def _at_size(*sizes: tuple[int, int, bool]) -> None:
         np.save(new / "sample.npy", next(_population().vectors(np.array([speakers // 2]), drawn.centres, 3)))
         row += [whole_process(*UOCLUST, "find", out, new / "sample.npy", repeats=2)]
         row += [whole_process(*UOCLUST, "update", out, new, new / "out", "--vectors", scp, repeats=1)]
+        model, more = SpeakerClustering.load(out), next(_population().vectors(drawn.truth[:1000], drawn.centres, 2))
+        row += [f"{timed(partial(model.partial_fit, vectors=more), repeats=1)[0]:.2f} s"]
+        del model
         name = f"{count:,} of {speakers:,}, {'Zipf' if zipf else 'equal'}"
-        harness.show(["Vectors", *_COLUMNS, "find", "Adding 1,000"], [[name, *row]])
+        harness.show(["Vectors", *_COLUMNS, "find", "Adding 1,000", "By partial_fit"], [[name, *row]])
         print(read_summary(out)["seconds"], flush=True)
 
 
@@ -173,7 +176,7 @@ def batches() -> None:
     fit = partial(SpeakerClustering().fit_predict, unpacked(name))
     rows.append(("At once", score(truth.values(), fit()).k))
     dense, inference.DENSE = inference.DENSE, 800
-    rows.append(("By the sharded search, with the scale from 800", score(truth.values(), fit()).k))
+    rows.append(("By the sharded search, with the adaptation from 800", score(truth.values(), fit()).k))
     inference.DENSE = dense
     harness.show([name, "K"], rows)
 
