@@ -8,7 +8,7 @@ from uoclust.core.texts import Texts
 from uoclust.data.flags import repeated
 from uoclust.io.columns import decimals, side_by_side
 from uoclust.io.keyed import Segments
-from uoclust.io.tables import byte_order, read_segments
+from uoclust.io.tables import Segment, byte_order, read_segments
 
 
 def words(rng, count, longest=4):
@@ -49,3 +49,13 @@ def test_the_ways_that_avoid_sorting_agree_with_plain_ones():
     hashes = (labels.astype(np.uint64) << np.uint64(55)) + (labels % 3).astype(np.uint64)
     np.testing.assert_array_equal(is_among(hashes, hashes[:20]), np.isin(hashes, hashes[:20]))
     assert repeated(hashes).tolist() == [bool(each) and each in hashes[:index] for index, each in enumerate(hashes)]
+
+
+@pytest.mark.parametrize("count", [0, 1, 200])
+def test_segments_by_track_agree_with_a_plain_loop(count):
+    rng, expected = np.random.default_rng(count), {}
+    tracks = [(f"r{rng.integers(12)}", rng.choice([None, 0, 1])) for _ in range(count)]
+    for index, track in enumerate(tracks):
+        expected.setdefault(track, []).append(index)
+    segments = Segments.of({f"u{n}": Segment(name, n, n + 1, channel) for n, (name, channel) in enumerate(tracks)})
+    assert [(track, own.tolist()) for track, own in segments.by_track().items()] == list(expected.items())

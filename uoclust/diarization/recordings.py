@@ -105,9 +105,7 @@ def diarize_recordings(
 
     `mark` gives the marks of one track, before it is heard. A turn gets the sum over its recording's tracks.
     """
-    (encoding, listener), members = _prepared(speech, options, earlier, may_download), dict[Track, list[int]]()
-    for index, segment in enumerate(speech.corpus.segments.values()):
-        members.setdefault((segment.recording, segment.channel), []).append(index)
+    (encoding, listener), members = _prepared(speech, options, earlier, may_download), speech.corpus.segments.by_track()
     tracks, counts = list(members), counts or {}
     bounds = [(counts[name], counts[name]) if name in counts else options.bounds for name, _ in tracks]
     shards = blocks(len(tracks), -(-len(tracks) // 1000))
@@ -115,7 +113,7 @@ def diarize_recordings(
     def compute(number: int) -> ArrayDict:
         part, skipped = dict[str, Array](), list[tuple[str, str]]()
         for track in range(len(tracks))[shards[number]]:
-            name, own = tracks[track][0], speech.part(np.array(members[tracks[track]]))
+            name, own = tracks[track][0], speech.part(members[tracks[track]])
             part[f"marks{track}"] = mark(own.corpus)
             try:
                 if listener:

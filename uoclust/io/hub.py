@@ -39,12 +39,20 @@ class Unreachable(InputError):
     """The network is not in the cache, and the hub did not give it."""
 
 
+def _cached(network: Published) -> str | None:
+    """By the cache's documented layout. The hub's own lookup imports its HTTP client, which takes a quarter second."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    snapshots = Path(HF_HUB_CACHE, f"models--{network.repository.replace('/', '--')}", "snapshots")
+    ref = snapshots.parent / "refs" / network.revision
+    path = snapshots / (ref.read_text() if ref.is_file() else network.revision) / network.file
+    return str(path) if path.is_file() else None
+
+
 def fetch(name: str, may_download: bool = True) -> Path:
     """The hub is asked only if its cache lacks the file."""
-    from huggingface_hub import try_to_load_from_cache
-
     repository, revision, file, sha256, option = NETWORKS[name]
-    if not isinstance(path := try_to_load_from_cache(repository, file, revision=revision), str):
+    if not (path := _cached(NETWORKS[name])):
         from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         try:

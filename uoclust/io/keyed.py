@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from uoclust.core.arrays import Array
+from uoclust.core.arrays import Array, first_seen_order
 from uoclust.core.errors import InputError
+from uoclust.core.grouping import members_by_label
 from uoclust.core.text import batches
 from uoclust.core.texts import Keyed, Texts
 from uoclust.io.tables import SEGMENTS_FORM, Segment, duplicates_in, entries_of, parse_number, parse_segment
@@ -83,6 +84,17 @@ class Segments(Keyed[Segment]):
         """For those that name none."""
         named = np.asarray(self.columns[3])
         return self.with_columns(self.ids, [*self.columns[:3], np.where(np.isnan(named), channel, named)])
+
+    def by_track(self) -> dict[tuple[str, int | None], Array]:
+        """The positions of those in each recording and channel, in order."""
+        if not self:
+            return {}
+        recordings, channels = (
+            np.unique(each, return_inverse=True)[1] for each in (self.recordings.array, self.columns[3])
+        )
+        members = members_by_label(first_seen_order(recordings * (channels.max() + 1) + channels))
+        firsts = self.at(np.array([own[0] for own in members])).values()
+        return {(first.recording, first.channel): own for first, own in zip(firsts, members, strict=True)}
 
     def in_recording_order(self) -> "Segments":
         if self.recordings is self.ids:
