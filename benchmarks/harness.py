@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import soundfile
@@ -31,7 +31,6 @@ ROOT = Path(__file__).resolve().parent.parent
 UOCLUST = [sys.executable, "-m", "uoclust"]
 FIELD_SETS, UNHEARD_SETS = named("field"), named("unheard")
 _ALL_CORES = sorted(os.sched_getaffinity(0))
-Result = TypeVar("Result")
 
 
 class LeftOutError(Exception):
@@ -88,7 +87,7 @@ def unpacked(name: str) -> Path:
     return path
 
 
-def at_hand(makers: Mapping[str, Callable[[], Result]]) -> dict[str, Result]:
+def at_hand[Result](makers: Mapping[str, Callable[[], Result]]) -> dict[str, Result]:
     """The results of those that are not left out, such as a table's columns. The others are announced."""
     results = {}
     for name, make in makers.items():
@@ -140,7 +139,7 @@ def use_cores(count: int) -> None:
     threadpool_limits(1)
 
 
-def timed(action: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
+def timed[Result](action: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
     """The fastest of the repeats, which leaves compilation out."""
     times = []
     for _ in range(repeats):

@@ -36,7 +36,7 @@ class _Set(NamedTuple):
     centres: Array
 
     @classmethod
-    def drawn(cls, count: int, speakers: int, zipf: bool) -> "_Set":
+    def drawn(cls, count: int, speakers: int, zipf: bool) -> _Set:
         truth, centres = _population().speakers(count, speakers, zipf)
         write_vectors(data := harness.fresh("synthetic"), _population().vectors(truth, centres))
         return cls(data, truth, centres)

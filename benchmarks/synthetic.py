@@ -33,7 +33,7 @@ class Population(NamedTuple):
     radii: Array  # how far those utterances lie from their speakers, drawn as they are
 
     @classmethod
-    def measured(cls) -> "Population":
+    def measured(cls) -> Population:
         centres = np.concatenate([_speakers(name)[0] for name in (*FIELD_SETS, *_MORE_SPEAKERS)])
         residuals = np.concatenate([_speakers(name)[1] for name in FIELD_SETS])
         between, within = (

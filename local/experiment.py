@@ -7,7 +7,7 @@ from dataclasses import asdict, fields, make_dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from uoclust.cli import guarded, inputs, values
 from uoclust.core.arrays import ArrayDict
@@ -21,8 +21,6 @@ from uoclust.methods import METHODS, method_name
 from uoclust.pipelines.job import Input, one_blas_thread, open_corpus
 from uoclust.runtime.atomic import publishing
 from uoclust.runtime.runner import Runner
-
-Settings = TypeVar("Settings")
 
 
 class LabelledSet:
@@ -43,7 +41,7 @@ class LabelledSet:
         return METHODS[method_name(options)].summarise(CorpusSpeech(self.corpus, Runner(1)), options)
 
 
-def read_settings(kind: type[Settings], paths: Sequence[Path], **overrides: object) -> Settings:
+def read_settings[Settings](kind: type[Settings], paths: Sequence[Path], **overrides: object) -> Settings:
     """A dataclass from files of `--name=value`. Later files win, and the `overrides` that are not None win over all."""
     declared = [(item.name, item.type, None) for item in fields(kind)]  # type: ignore[arg-type]
     layers = [*(asdict(read_config(path, make_dataclass("Layer", declared))) for path in paths), overrides]
@@ -85,7 +83,7 @@ class Stage:
         ubm = self.arguments.ubm and self.arguments.ubm.read_bytes()
         return [(each.corpus.fingerprint(), each.truth) for each in self.sets.values()], ubm
 
-    def settings(self, kind: type[Settings]) -> Settings:
+    def settings[Settings](self, kind: type[Settings]) -> Settings:
         return read_settings(kind, self.arguments.conf, seeds=self.arguments.seeds)
 
     def spread(self, name: str, items: Sequence[Any], compute: Callable[[Any], ArrayDict]) -> list[ArrayDict]:

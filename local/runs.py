@@ -36,7 +36,7 @@ class Trial(NamedTuple):
     def run(self) -> str:
         return f"{self.set}/{self.setting}/seed{self.options.seed}"
 
-    def seeded(self, seeds: int) -> list["Trial"]:
+    def seeded(self, seeds: int) -> list[Trial]:
         return [self._replace(options=replace(self.options, seed=seed)) for seed in range(seeds)]
 
 
@@ -81,7 +81,7 @@ def read_samples(directory: Path) -> tuple[list[str], list[int], Array]:
         text = gzip.decompress((directory / SAMPLES).read_bytes()).decode(errors="surrogateescape")
         header, *lines = (line.split("\t") for line in text.rstrip("\n").split("\n"))
         return [line[0] for line in lines], list(map(int, header[1:])), np.array([line[1:] for line in lines], object).T
-    except (gzip.BadGzipFile, zlib.error, EOFError, ValueError):
+    except gzip.BadGzipFile, zlib.error, EOFError, ValueError:
         raise InputError(f"{directory / SAMPLES} is damaged; run the stage that samples again") from None
 
 

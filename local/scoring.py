@@ -55,7 +55,7 @@ class Mean(NamedTuple):
     seconds: float
 
     @classmethod
-    def of(cls, scores: list[RunScore]) -> "Mean":
+    def of(cls, scores: list[RunScore]) -> Mean:
         measures = np.mean([(each.clusters, each.acp, each.asp, each.k, each.seconds) for each in scores], axis=0)
         return cls(scores[0].set, scores[0].setting, len(scores), *measures.tolist())
 

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from uoclust.core.errors import InputError
 from uoclust.core.text import read_lines
 from uoclust.io.tables import write_lines
 
-Row = TypeVar("Row", bound=tuple[Any, ...])
 
-
-def write_rows(path: Path, kind: type[Row], rows: Iterable[Row]) -> None:
+def write_rows[Row: tuple[Any, ...]](path: Path, kind: type[Row], rows: Iterable[Row]) -> None:
     cells = ([f"{value:.12g}" if isinstance(value, float) else str(value) for value in row] for row in rows)
     write_lines(path, map("\t".join, [list(kind.__annotations__), *cells]))
 
 
-def read_rows(path: Path, kind: type[Row]) -> list[Row]:
+def read_rows[Row: tuple[Any, ...]](path: Path, kind: type[Row]) -> list[Row]:
     types, lines = kind.__annotations__, [line.split("\t") for _, line in read_lines(path)]
     try:
         if lines[:1] != [list(types)]:

@@ -42,7 +42,7 @@ def bare_clone(tmp_path_factory):
     for name in ("steps", "utils", "local", "egs/demo"):
         shutil.copytree(ROOT / name, parent / "uoclust" / name, ignore=unbuilt)
     shutil.copytree(ROOT / "uoclust", parent / "uoclust/uoclust", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", "path.sh", "cmd.sh"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "path.sh", "cmd.sh", "install.sh", ".python-version"):
         shutil.copy(ROOT / name, parent / "uoclust")
     shell(sys.executable, "-m", "venv", "--without-pip", parent / "bare")
     return parent / "uoclust", parent / "bare/bin/python3"
@@ -59,6 +59,21 @@ def test_a_script_run_before_installing_says_to_install(script, bare_clone, tmp_
     done = shell(clone / script, "data", cwd=tmp_path, env=environment_with(python), status=1)
     (line,) = (done.stdout + done.stderr).splitlines()
     assert f"lacks numpy; run {clone}/install.sh" in line
+
+
+def test_an_environment_with_too_old_a_python_is_named(bare_clone, tmp_path):
+    """This Python plays the old one, in a clone that asks for the next release."""
+    clone, newer = shutil.copytree(bare_clone[0], tmp_path / "clone"), f"3.{sys.version_info.minor + 1}"
+    (clone / ".python-version").write_text(f"{newer}\n")
+    environment = environment_with(sys.executable, UOCLUST_PYTHON=sys.executable)
+    assert f"needs Python {newer}" in shell(clone / "install.sh", env=environment, status=1).stderr
+    shell(sys.executable, "-m", "venv", "--without-pip", clone / ".venv")
+    for name in ("pip", "uoclust"):
+        (clone / ".venv/bin" / name).touch(0o755)
+    environment = environment_with(sys.executable)
+    assert f"is older than Python {newer}" in shell(clone / "steps/cluster.sh", env=environment, status=1).stderr
+    assert "delete that folder" in shell(clone / "install.sh", env=environment, status=1).stderr
+    assert (clone / ".venv/bin/uoclust").exists()
 
 
 def test_another_python_with_the_dependencies_needs_no_installing(bare_clone, tmp_path):

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def __getattr__(name: str) -> "Any":
+def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'uoclust' has no attribute {name!r}")
     return getattr(import_module(f"uoclust.{_HOMES[name]}"), name)

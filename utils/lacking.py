@@ -1,10 +1,18 @@
-"""Fail, naming a package, if this Python lacks one that the recipes import as they start. It imports none of them."""
+"""Fail, saying why, if this Python is too old or lacks a package that the recipes import as they start.
+
+It imports none of them, and runs on older Pythons too.
+"""
 
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 if __name__ == "__main__":
+    version = (Path(__file__).parents[1] / ".python-version").read_text().strip()
+    if sys.version_info < tuple(map(int, version.split("."))):
+        print(f"is older than Python {version}")
+        sys.exit(1)
     for name in ("numpy", "scipy", "numba", "soundfile", "soxr", "kaldi_native_io", "threadpoolctl"):
         if not find_spec(name):
-            print(name)
+            print(f"lacks {name}")
             sys.exit(1)

@@ -9,9 +9,10 @@ if ! python=$(command -v "$python"); then
   exit 1
 fi
 # pip writes .venv/bin/uoclust after the dependencies. Any other Python is checked, once, by the outermost script.
-if ! [[ $python == "${UOCLUST_CHECKED:-}" || ($python == "$uoclust_root/.venv/bin/python" && -x ${python%/*}/uoclust) ]]; then
+if ! [[ $python == "${UOCLUST_CHECKED:-}" || ($python == "$uoclust_root/.venv/bin/python" &&
+  -x ${python%/*}/uoclust && -x $python$(<"$uoclust_root/.python-version")) ]]; then
   if ! uoclust_lacks=$("$python" "$uoclust_root/utils/lacking.py" 2>/dev/null); then
-    echo "$0: $python lacks ${uoclust_lacks:-what uoclust needs}; run $uoclust_root/install.sh, or set UOCLUST_PYTHON" >&2
+    echo "$0: $python ${uoclust_lacks:-lacks what uoclust needs}; run $uoclust_root/install.sh, or set UOCLUST_PYTHON" >&2
     exit 1
   fi
   export UOCLUST_CHECKED=$python

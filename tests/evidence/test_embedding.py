@@ -55,7 +55,7 @@ def oracle(first, second):
 def test_the_odds_are_a_ratio_of_gaussian_likelihoods(seed):
     rows = sum_by_label(random_items(seed), np.repeat(range(12), [1] * 6 + [2, 2, 3, 4, 5, 8]))
     first, second = (rows[list(side)] for side in zip(*itertools.combinations(range(12), 2), strict=True))
-    np.testing.assert_allclose(log_odds(MODEL, first, second), list(map(oracle, first, second)), atol=2e-3)
+    np.testing.assert_allclose(log_odds(MODEL, first, second), list(map(oracle, first, second, strict=True)), atol=2e-3)
 
 
 def test_summed_directions_are_as_reliable_as_the_model_says():

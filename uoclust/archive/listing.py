@@ -23,6 +23,6 @@ def read_listing(path: Path) -> tuple[Roster, list[dict[str, Any]]]:
             starts, ends = roster.times.T
             if np.isfinite(ends).all() and ((starts >= 0) & (starts <= ends)).all():
                 return roster, origins
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         pass
     raise InputError(f"{path} is damaged: its parts are missing or disagree; use a copy, or cluster again")

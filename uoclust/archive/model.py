@@ -88,7 +88,7 @@ class Registry:
         pinned: Array,
         diarized: bool,
         full_names: dict[str, str] | None = None,
-    ) -> "Registry":
+    ) -> Registry:
         assert result.confidence is not None
         return cls(
             roster=batch.roster,
@@ -178,7 +178,7 @@ class Registry:
         stored.save(directory / "model.npz", KIND, FORMAT, arrays)
 
     @classmethod
-    def load(cls, directory: Path) -> "Registry":
+    def load(cls, directory: Path) -> Registry:
         finish_moving(directory)
         path = directory / "model.npz"
         if not path.exists():
@@ -207,6 +207,6 @@ class Registry:
             )
             if registry._is_consistent():
                 return registry
-        except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError):
+        except AttributeError, LookupError, TypeError, ValueError, ArithmeticError:
             pass
         raise InputError(f"{path} is damaged: its parts are missing or disagree; use a copy, or cluster again")

@@ -69,7 +69,9 @@ def log_peak_memory() -> None:
 
 
 def run(argv: list[str]) -> int | None:
-    parser = argparse.ArgumentParser(prog="uoclust", description="Cluster unlabelled speech by speaker.")
+    parser = argparse.ArgumentParser(
+        prog="uoclust", description="Cluster unlabelled speech by speaker.", suggest_on_error=True
+    )
     parser.add_argument("--version", action="version", version=f"uoclust {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():

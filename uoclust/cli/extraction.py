@@ -31,7 +31,7 @@ def _removed_on_failure(archives: Path, work: CheckpointRunner) -> Iterator[None
     is_new = not archives.exists()
     try:
         yield
-    except (InputError, OSError, KeyboardInterrupt):
+    except InputError, OSError, KeyboardInterrupt:
         if is_new and not (work.share or work.directory.exists()):
             shutil.rmtree(archives, ignore_errors=True)
         raise

@@ -18,7 +18,7 @@ class Ragged(NamedTuple):
     offsets: Array
 
     @classmethod
-    def of(cls, rows: Array, lengths: Array | list[int]) -> "Ragged":
+    def of(cls, rows: Array, lengths: Array | list[int]) -> Ragged:
         return cls(rows, np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64))
 
     @property

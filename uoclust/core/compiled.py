@@ -8,9 +8,7 @@ import threading
 from collections.abc import Callable, Hashable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import Any, cast
 
 # Everything but "no infinities" and "no NaNs": impossible states have log probability -inf.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
@@ -80,7 +78,7 @@ class _Deferred:
         return self._dispatcher()._numba_type_
 
 
-def kernel(function: Function, variant: str = "") -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, variant: str = "") -> Function:
     """Compile a function that Python calls. It may not allocate arrays.
 
     Give each set of argument types its own `variant`: two processes that cache different ones at once can collide.
@@ -88,13 +86,15 @@ def kernel(function: Function, variant: str = "") -> Function:
     return cast(Function, _Deferred(function, variant, IN_PLACE))
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call; it is cached as part of them."""
     options: Any = IN_PLACE | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, _Deferred(function, None, options))
 
 
-def specialises(generic: Callable[..., Any], model: type) -> Callable[[Function], Function]:
+def specialises[Function: Callable[..., Any]](
+    generic: Callable[..., Any], model: type
+) -> Callable[[Function], Function]:
     """Make the decorated function what kernels run for `generic` when its first argument is a `model` tuple."""
 
     def register(function: Function) -> Function:
@@ -112,6 +112,6 @@ def _variant(function: Callable[..., Any], model: type) -> Callable[..., Any]:
     return kernel(function, model.__name__)
 
 
-def kernel_for(function: Function, model: object) -> Function:
+def kernel_for[Function: Callable[..., Any]](function: Function, model: object) -> Function:
     """The kernel of `function` for this kind of model."""
     return cast(Function, _variant(function, cast(Hashable, type(model))))

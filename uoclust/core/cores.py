@@ -7,4 +7,4 @@ SLOTS = "UOCLUST_SLOTS"  # the local launcher tells its jobs how many it would r
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1

@@ -34,13 +34,13 @@ class Standardiser(NamedTuple):
     deviation: Array
 
     @classmethod
-    def of(cls, counts: Array, means: Array, scatters: Array) -> "Standardiser":
+    def of(cls, counts: Array, means: Array, scatters: Array) -> Standardiser:
         mean = counts @ means / counts.sum()
         variance = (scatters.sum(axis=0) + counts @ np.square(means - mean)) / counts.sum()
         return cls(mean, np.sqrt(variance))
 
     @classmethod
-    def of_frames(cls, frames: Array) -> "Standardiser":
+    def of_frames(cls, frames: Array) -> Standardiser:
         blocks = np.array([diagonal_moments(frames[start : start + 4096]) for start in range(0, len(frames), 4096)])
         return cls.of(*split_moments(blocks))
 

@@ -3,18 +3,14 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from uoclust.core.errors import InputError
 
-Item = TypeVar("Item")
 BLOCK = 512  # lines that are Python objects at one time; more would wake the garbage collector
 
 
-def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(itertools.islice(remaining, BLOCK)):
-        yield batch
+def batches[Item](items: Iterable[Item]) -> Iterator[tuple[Item, ...]]:
+    return itertools.batched(items, BLOCK, strict=False)
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 from functools import cached_property
-from typing import Any, Self, TypeVar, overload
+from typing import Any, Self, overload
 
 import numpy as np
 
 from uoclust.core.arrays import Array, blocks
 from uoclust.core.text import BLOCK, batches
 
-Value = TypeVar("Value")
 
-
-def _encoded(texts: list[str]) -> Array:
+def _encoded(texts: Iterable[str]) -> Array:
     return np.array("\0".join(texts).encode("utf-8", "surrogateescape").split(b"\0"), bytes)
 
 
@@ -23,13 +21,13 @@ class Texts(Sequence[str]):
         self.array = array
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "Texts":
+    def of(cls, texts: Iterable[str]) -> Texts:
         if isinstance(texts, Texts):
             return texts
         return cls(np.concatenate([np.zeros(0, "S1"), *map(_encoded, batches(texts))]))
 
     @classmethod
-    def joined(cls, parts: Iterable["Texts"]) -> "Texts":
+    def joined(cls, parts: Iterable[Texts]) -> Texts:
         return cls(np.concatenate([np.zeros(0, "S1"), *(part.array for part in parts)]))
 
     def __len__(self) -> int:
@@ -38,7 +36,7 @@ class Texts(Sequence[str]):
     @overload
     def __getitem__(self, index: int | np.integer) -> str: ...
     @overload
-    def __getitem__(self, index: slice | Array) -> "Texts": ...
+    def __getitem__(self, index: slice | Array) -> Texts: ...
     def __getitem__(self, index: Any) -> Any:
         found = self.array[index]
         return found.decode("utf-8", "surrogateescape") if isinstance(found, bytes) else Texts(found)
@@ -77,7 +75,7 @@ class Texts(Sequence[str]):
         others = Texts.of(others)
         return np.concatenate([np.zeros(0, bool), *(others.find(self[at]) >= 0 for at in blocks(len(self), 2**16))])
 
-    def without(self, others: Iterable[str]) -> "Texts":
+    def without(self, others: Iterable[str]) -> Texts:
         """Those that are not among `others`."""
         return self[:0] if (others := Texts.of(others)) == self else self[~self.is_in(others)]
 
@@ -91,15 +89,15 @@ class Texts(Sequence[str]):
         return later if self.order is None else np.sort(self.order[later])
 
 
-class _Values(ValuesView[Value]):
-    _mapping: "Keyed[Value]"
+class _Values[Value](ValuesView[Value]):
+    _mapping: Keyed[Value]
 
     def __iter__(self) -> Iterator[Value]:
         return self._mapping.in_order()
 
 
-class _Items(ItemsView[str, Value]):
-    _mapping: "Keyed[Value]"
+class _Items[Value](ItemsView[str, Value]):
+    _mapping: Keyed[Value]
 
     def __iter__(self) -> Iterator[tuple[str, Value]]:
         return zip(self._mapping, self._mapping.in_order(), strict=True)
@@ -112,7 +110,7 @@ def _taken(column: Any, at: Array | slice) -> Any:
     return column[at]
 
 
-class Keyed(Mapping[str, Value]):
+class Keyed[Value](Mapping[str, Value]):
     """A table that never changes. `value` makes an entry from one element of each column.
 
     Looking up one key is slow beside a dictionary's way; for many, iterate over `among`.
@@ -143,7 +141,7 @@ class Keyed(Mapping[str, Value]):
     def in_order(self) -> Iterator[Value]:
         for block in blocks(len(self), BLOCK):
             columns = (each[block] if isinstance(each, Texts) else each[block].tolist() for each in self.columns)
-            yield from map(self._value, *columns)
+            yield from map(self._value, *columns, strict=True)
 
     def __len__(self) -> int:
         return len(self.ids)

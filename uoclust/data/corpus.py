@@ -9,7 +9,6 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,7 +23,6 @@ from uoclust.io.keyed import Durations, Segments, read_columns
 from uoclust.io.matrices import RowIndex, is_numpy_name, open_vectors
 from uoclust.io.tables import UTT2SPK_FORM, Segment, check_not_empty, parse_number, read_table
 
-Table = TypeVar("Table", bound=Keyed)
 DATA_DIRECTORY_TABLES = ("wav.scp", "feats.scp", "segments", "utt2spk")
 
 
@@ -56,11 +54,11 @@ class Corpus:
         """Those that it has, by field."""
         return {name: each for name in ("feats", "vad", "vectors") if (each := getattr(self, name))}
 
-    def part(self, listed: Texts, rows: slice | Array) -> "Corpus":
+    def part(self, listed: Texts, rows: slice | Array) -> Corpus:
         """Of the utterances `listed[rows]`. A table whose ids are `listed` itself is cut without a search."""
         keys = listed[rows]
 
-        def cut(table: Table) -> Table:
+        def cut[Table: Keyed](table: Table) -> Table:
             return table.at(rows) if table.ids is listed else table.among(keys)
 
         if self.mapped:
@@ -115,7 +113,7 @@ class Corpus:
         return result.hexdigest()
 
 
-def _renamed(table: Table, ids: Mapping[str, str]) -> Table:
+def _renamed[Table: Keyed](table: Table, ids: Mapping[str, str]) -> Table:
     return table.renamed(ids.get(key, key) for key in table)
 
 

@@ -45,9 +45,7 @@ class DataDirectory:
         return [name for name in names if re.fullmatch(DATA_FILES, name) and not (directory / name).is_dir()]
 
     @classmethod
-    def read(
-        cls, directory: Path, report: Callable[[str], None] = refuse, merge_copies: bool = False
-    ) -> "DataDirectory":
+    def read(cls, directory: Path, report: Callable[[str], None] = refuse, merge_copies: bool = False) -> DataDirectory:
         """Without an utt2spk, every utterance is its own speaker."""
         names, tables = set(cls.table_names(directory)), {}
         for name in sorted(filter(keyed_by, names - {"spk2utt"})):
@@ -88,7 +86,7 @@ class DataDirectory:
         files = self.tables.get("reco2file_and_channel", {})
         return {files.get(name, name).split()[0] for name in recordings}
 
-    def subset(self, utterances: Collection[str]) -> "DataDirectory":
+    def subset(self, utterances: Collection[str]) -> DataDirectory:
         keys, tables = self.keys(utterances), {}
         for name, table in self.tables.items():
             tables[name] = {key: table[key] for key in keys[keyed_by(name)] if key in table}

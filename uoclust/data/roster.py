@@ -31,12 +31,12 @@ class Roster:
     flags: Array  # those that took hearing the utterance
 
     @classmethod
-    def unmarked(cls, keys: Iterable[str], recordings: Iterable[str], times: Array) -> "Roster":
+    def unmarked(cls, keys: Iterable[str], recordings: Iterable[str], times: Array) -> Roster:
         marks, flags = np.zeros((len(times), 2), np.uint64), np.zeros(len(times), np.uint8)
         return cls(Texts.of(keys), Texts.of(recordings), times, marks, flags)
 
     @classmethod
-    def of_speech(cls, speech: CorpusSpeech) -> "Roster":
+    def of_speech(cls, speech: CorpusSpeech) -> Roster:
         """The utterances that were read, each with an end time from the best source there is."""
         segments, measured = speech.corpus.segments.among(speech.keys), speech.seconds
         starts, ends = (times := np.column_stack([segments.starts, segments.ends])).T
@@ -46,7 +46,7 @@ class Roster:
             np.add(starts, seconds, out=ends, where=np.isnan(ends))
         return cls.unmarked(segments.ids, segments.recordings, times)
 
-    def __add__(self, other: "Roster") -> "Roster":
+    def __add__(self, other: Roster) -> Roster:
         keys = Texts.joined([self.keys, other.keys])
         is_whole = self.recordings is self.keys and other.recordings == other.keys
         return Roster(
@@ -57,7 +57,7 @@ class Roster:
             np.append(self.flags, other.flags),
         )
 
-    def where(self, mask: Array) -> "Roster":
+    def where(self, mask: Array) -> Roster:
         keys = self.keys[mask]
         recordings = keys if self.recordings is self.keys else self.recordings[mask]
         return Roster(keys, recordings, self.times[mask], self.marks[mask], self.flags[mask])
@@ -75,7 +75,7 @@ class Roster:
         return arrays if self.recordings == self.keys else arrays | {"recordings": self.recordings.array}
 
     @classmethod
-    def of_arrays(cls, arrays: Mapping[str, Array]) -> "Roster":
+    def of_arrays(cls, arrays: Mapping[str, Array]) -> Roster:
         keys = _texts(arrays["keys"])
         recordings = _texts(arrays["recordings"]) if "recordings" in arrays else keys
         return cls(keys, recordings, *(arrays[name] for name in ("times", "marks", "flags")))

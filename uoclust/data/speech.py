@@ -16,7 +16,7 @@ from uoclust.data.memory import Arrays
 from uoclust.io.archives import ArchiveIndex
 from uoclust.io.audio import Recording, resample
 from uoclust.io.tables import Segment
-from uoclust.runtime.runner import Kind, Result, Runner
+from uoclust.runtime.runner import Kind, Runner
 from uoclust.runtime.shards import Rows
 
 LARGEST_VALUE = 1e15  # squares of anything smaller stay finite in float32
@@ -138,7 +138,7 @@ class Speech:
         Speech.__init__(some, self.keys[positions], self.runner)
         return some
 
-    def part(self, rows: slice | Array) -> "Speech":
+    def part(self, rows: slice | Array) -> Speech:
         """Some of `listed`, with tables of their own."""
         raise NotImplementedError
 
@@ -152,7 +152,7 @@ class Speech:
         return Ragged.of(rows[:], np.concatenate([np.diff(part["offsets"]) for part in parts]))
 
     def rows(
-        self, name: str, compute: Callable[["Shard"], ArrayDict], depends_on: object, may_stay_on_disk: bool = False
+        self, name: str, compute: Callable[[Shard], ArrayDict], depends_on: object, may_stay_on_disk: bool = False
     ) -> tuple[Rows, list[ArrayDict]]:
         """The matrices named "rows" that `compute` makes of the shards, end to end; and the rest of each part."""
 
@@ -178,7 +178,7 @@ class Speech:
     def map_shards(
         self,
         name: str,
-        compute: Callable[["Shard", int], ArrayDict],
+        compute: Callable[[Shard, int], ArrayDict],
         depends_on: object = None,
         may_stay_on_disk: bool = False,
     ) -> list[ArrayDict]:
@@ -232,7 +232,7 @@ class Shard:
         self.contents: list[int] = []
         self.skipped: list[tuple[str, str]] = []
 
-    def apply(self, reducer: Callable[[Clip], Result]) -> Iterator[tuple[str, Result]]:
+    def apply[Result](self, reducer: Callable[[Clip], Result]) -> Iterator[tuple[str, Result]]:
         for clip in self._speech.clips(range(len(self._speech.listed))):
             try:
                 result = reducer(clip)
@@ -354,7 +354,7 @@ class CorpusSpeech(Speech):
         self.has_audio, self.has_features = bool(corpus.audio), bool(corpus.feats)
         self.has_vectors = bool(corpus.vectors)
 
-    def part(self, rows: slice | Array) -> "CorpusSpeech":
+    def part(self, rows: slice | Array) -> CorpusSpeech:
         return CorpusSpeech(self.corpus.part(self.listed, rows), self.runner, self.skip_bad)
 
     def vectors(self, keys: Texts) -> Array | None:

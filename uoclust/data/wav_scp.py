@@ -50,7 +50,7 @@ def _is_mono_pcm_16(path: str) -> bool:
     try:
         with wave.open(path) as file:
             return (file.getnchannels(), file.getsampwidth()) == (1, 2)
-    except (wave.Error, EOFError, RuntimeError):
+    except wave.Error, EOFError, RuntimeError:
         return False
 
 

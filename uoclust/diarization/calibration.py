@@ -26,7 +26,7 @@ class Numbers(NamedTuple):
     apart_cost: float = 0  # nats against one speaker for two local speakers of a window
 
     @classmethod
-    def of(cls, values: dict[str, float], base: Calibration) -> "Numbers":
+    def of(cls, values: dict[str, float], base: Calibration) -> Numbers:
         own = {name: value for name, value in values.items() if name in cls._fields}
         return cls(base._replace(**{name: values[name] for name in values.keys() - own.keys()}), **own)
 

@@ -24,7 +24,7 @@ class Chains(NamedTuple):
     costs: Array  # of a change of speaker at each place in the order
 
     @classmethod
-    def of(cls, units: Units, numbers: Numbers) -> "Chains":
+    def of(cls, units: Units, numbers: Numbers) -> Chains:
         tracks = units.tracks - units.tracks.min()
         chain_of, by_time = np.arange(tracks.max() + 1), np.argsort(units.spans[:, 0], kind="stable")
         alone = by_time[~units.is_overlap[by_time]]

@@ -26,10 +26,10 @@ class Units(NamedTuple):
     rows: Array  # of a `Stream`
 
     @classmethod
-    def concatenated(cls, parts: Sequence["Units"]) -> "Units":
+    def concatenated(cls, parts: Sequence[Units]) -> Units:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def at(self, indices: Array) -> "Units":
+    def at(self, indices: Array) -> Units:
         return Units(*(column[indices] for column in self))
 
     @property

@@ -63,7 +63,7 @@ class Background:
     upper: Array  # regression of the upper mel bins on the lower; empty in a model of someone else's features
 
     @classmethod
-    def of_arrays(cls, arrays: ArrayDict) -> "Background":
+    def of_arrays(cls, arrays: ArrayDict) -> Background:
         return cls(**{name: values.astype(np.float32) for name, values in arrays.items()})
 
     def arrays(self) -> ArrayDict:
@@ -93,7 +93,7 @@ class Background:
         origin, coefficients = self._aligner
         return posteriors(coefficients, expand(frames[:, :ALIGNING] - origin))[0][0]
 
-    def adapt_to_channel(self, cepstra: Array) -> "Background":
+    def adapt_to_channel(self, cepstra: Array) -> Background:
         """This model through the smooth filter that best explains the frames, if that is stronger than a voice's own.
 
         Otherwise an unfamiliar microphone sends all frames to a few components, and all voices look alike.

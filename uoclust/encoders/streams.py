@@ -32,7 +32,7 @@ class Stream(NamedTuple):
     rows: Array
 
     @classmethod
-    def of(cls, embeddings: Array, reliability: Array | float = np.nan, seconds: Array | float = np.nan) -> "Stream":
+    def of(cls, embeddings: Array, reliability: Array | float = np.nan, seconds: Array | float = np.nan) -> Stream:
         facts = (np.broadcast_to(np.minimum(each, LARGEST_HALF), len(embeddings)) for each in (reliability, seconds))
         return cls(np.column_stack([embeddings, *facts]).astype(np.float16))
 

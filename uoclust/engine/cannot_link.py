@@ -16,7 +16,7 @@ class CannotLink(NamedTuple):
     groups: Array  # by item, like the next
     costs: Array  # nats against its having the speaker of another of its group
 
-    def at(self, indices: Array | slice) -> "CannotLink":
+    def at(self, indices: Array | slice) -> CannotLink:
         return CannotLink(self.groups[indices], self.costs[indices])
 
     def matrix(self) -> Array:

@@ -29,7 +29,7 @@ class Memory(NamedTuple):
     weights: Array
 
     @classmethod
-    def blank(cls, items: int) -> "Memory":
+    def blank(cls, items: int) -> Memory:
         shape = (items, SHORTLIST)
         return cls(
             np.zeros(shape, np.int32),

@@ -15,7 +15,7 @@ class PartitionPrior:
     fewest: int = 1
     most: float = math.inf
 
-    def bounded(self, fewest: int, most: float) -> "PartitionPrior":
+    def bounded(self, fewest: int, most: float) -> PartitionPrior:
         return replace(self, fewest=max(self.fewest, fewest), most=min(self.most, most))
 
     def allows(self, clusters: int) -> bool:

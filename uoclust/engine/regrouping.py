@@ -43,7 +43,7 @@ def regrouped(model: Any, items: Array, homes: Array, table: Array) -> Array:
     """
     starts = np.flatnonzero(np.diff(homes, prepend=NEW))
     starts, wanted = starts[np.unique(starts // _SPLIT_TOGETHER, return_index=True)[1]], np.empty_like(homes)
-    for block in map(slice, starts, [*starts[1:], len(homes)]):
+    for block in map(slice, starts, [*starts[1:], len(homes)], strict=False):
         rows, inside = np.unique(homes[block], return_inverse=True)
         groups, rests = agglomerate(model, items[block]), table[rows] - sum_by_label(items[block], inside)
         of_rests, of_groups = np.split(

@@ -24,7 +24,7 @@ class Clustering:
     count_posterior: dict[int, float] | None = None
     fit: Any = None
 
-    def expanded(self, item_of: Array) -> "Clustering":
+    def expanded(self, item_of: Array) -> Clustering:
         """From labels of items to labels of the utterances in them."""
         runs = [run._replace(labels=run.labels[item_of], samples=run.samples[:, item_of]) for run in self.runs]
         return replace(self, labels=first_seen_order(self.labels[item_of]), runs=runs)

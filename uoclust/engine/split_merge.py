@@ -18,7 +18,7 @@ class Scratch(NamedTuple):
     halves: Array
 
     @classmethod
-    def blank(cls, items: int, columns: int) -> "Scratch":
+    def blank(cls, items: int, columns: int) -> Scratch:
         return cls(np.zeros(items, np.int64), np.zeros(items, np.bool_), np.zeros((2, columns)))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from uoclust.methods import METHODS
 from uoclust.pipelines.job import Input
 
 PathLike = str | os.PathLike[str]
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 
 class Reading(TypedDict, total=False):
@@ -39,13 +37,13 @@ _OPTIONS: list[type[Options]] = [DiarizeOptions, *(method.options for method in 
 _KEYWORDS = {item.name for kind in _OPTIONS for item in fields(kind)} | {*Reading.__annotations__, "rttm_channel"}
 
 
-def public(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def public[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """For whatever users call: its errors and warnings name keywords, where the command's name flags."""
 
     keywords_of_call = {*_KEYWORDS, *inspect.signature(function).parameters}
 
     @wraps(function)
-    def call(*values: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+    def call(*values: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         with flags_as(keywords_of_call):
             return function(*values, **keywords)
 

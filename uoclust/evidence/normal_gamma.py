@@ -25,7 +25,7 @@ class NormalGamma(NamedTuple):
     constant: float  # the prior's log normaliser
 
     @classmethod
-    def of(cls, xi: float, eta: float, scales: Array, weights: Array | None = None) -> "NormalGamma":
+    def of(cls, xi: float, eta: float, scales: Array, weights: Array | None = None) -> NormalGamma:
         weights = np.ones(1) if weights is None else np.array(weights, np.float64)
         constant = scales.size * (math.log(xi) / 2 - math.lgamma(eta / 2)) + eta / 2 * np.log(scales).sum()
         constant += math.lgamma(weights.sum()) - sum(map(math.lgamma, weights))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from uoclust.core.errors import InputError
 from uoclust.core.text import read_lines
@@ -10,7 +10,6 @@ from uoclust.io.tables import parse_number
 
 WINDOW_TYPES = ("povey", "hamming", "hanning", "rectangular", "sine", "blackman")
 _BOOLEANS = dict.fromkeys(("true", "t", "1", ""), True) | dict.fromkeys(("false", "f", "0"), False)
-Config = TypeVar("Config")
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ class VadConfig:
             raise InputError("--vad-frames-context cannot be negative; --vad-proportion-threshold lies between 0 and 1")
 
 
-def read_config(path: Path | None, kind: type[Config]) -> Config:
+def read_config[Config](path: Path | None, kind: type[Config]) -> Config:
     """One `--name=value` a line, as Kaldi reads it."""
     types = {option.name: option.type for option in fields(kind)}  # type: ignore[arg-type]
     values: dict[str, Any] = {}

@@ -160,18 +160,18 @@ class Entries(Keyed[str]):
     places: list[str]
 
     @classmethod
-    def numbered(cls, keys: Texts, places: list[str], columns: Columns) -> "Entries":
+    def numbered(cls, keys: Texts, places: list[str], columns: Columns) -> Entries:
         """The columns are each entry's index in `places`, and the number after its colon or -1."""
         entries = cls(keys, columns, lambda place, at: places[place] if at < 0 else f"{places[place]}:{at}")
         entries.places = places
         return entries
 
     @classmethod
-    def within(cls, place: str, keys: Texts, numbers: Array) -> "Entries":
+    def within(cls, place: str, keys: Texts, numbers: Array) -> Entries:
         return cls.numbered(keys, [place], [np.broadcast_to(0, len(keys)), numbers])
 
     @classmethod
-    def read(cls, path: Path) -> "Entries":
+    def read(cls, path: Path) -> Entries:
         places: dict[str, int] = {}
 
         def parse(_: Sequence[str], values: Sequence[str]) -> Columns:

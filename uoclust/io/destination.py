@@ -69,7 +69,7 @@ def _read_record(directory: Path, names: Collection[str]) -> dict[str, _Entry]:
         record = json.loads(text)
         if (version := record["format"]) == FORMAT:
             return {name: _Entry(**record["files"][name]) for name in files if name in record["files"]}
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{path} is damaged; delete it, or choose another OUT") from None
     raise InputError(f"{path} has format {version}, and this release reads {FORMAT}; upgrade uoclust")
 

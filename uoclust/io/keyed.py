@@ -52,17 +52,17 @@ class Segments(Keyed[Segment]):
     """In the arrays, NaN stands for None."""
 
     @classmethod
-    def of(cls, segments: Mapping[str, Segment]) -> "Segments":
+    def of(cls, segments: Mapping[str, Segment]) -> Segments:
         return cls(Texts.of(segments), _columns_of(list(segments.values())), _segment)
 
     @classmethod
-    def whole(cls, keys: Iterable[str]) -> "Segments":
+    def whole(cls, keys: Iterable[str]) -> Segments:
         """Each is all of a recording of its own name."""
         ids = Texts.of(keys)
         return cls(ids, [ids, *(np.broadcast_to(value, len(ids)) for value in (0.0, np.nan, np.nan))], _segment)
 
     @classmethod
-    def read(cls, path: Path) -> "Segments":
+    def read(cls, path: Path) -> Segments:
         def parse(keys: Sequence[str], values: Sequence[str]) -> Columns:
             return _columns_of([parse_segment(text, f"{path}: {key}") for key, text in zip(keys, values, strict=True)])
 
@@ -80,7 +80,7 @@ class Segments(Keyed[Segment]):
     def ends(self) -> Array:
         return np.asarray(self.columns[2])
 
-    def on_channel(self, channel: int) -> "Segments":
+    def on_channel(self, channel: int) -> Segments:
         """For those that name none."""
         named = np.asarray(self.columns[3])
         return self.with_columns(self.ids, [*self.columns[:3], np.where(np.isnan(named), channel, named)])
@@ -96,7 +96,7 @@ class Segments(Keyed[Segment]):
         firsts = self.at(np.array([own[0] for own in members])).values()
         return {(first.recording, first.channel): own for first, own in zip(firsts, members, strict=True)}
 
-    def in_recording_order(self) -> "Segments":
+    def in_recording_order(self) -> Segments:
         if self.recordings is self.ids:
             return self if self.ids.order is None else self.at(self.ids.order)
         return self.at(np.lexsort((self.ids.array, self.starts, self.recordings.array)))
@@ -104,11 +104,11 @@ class Segments(Keyed[Segment]):
 
 class Durations(Keyed[float]):
     @classmethod
-    def none(cls) -> "Durations":
+    def none(cls) -> Durations:
         return cls(Texts.of(()), [np.zeros(0)], float)
 
     @classmethod
-    def read(cls, path: Path) -> "Durations":
+    def read(cls, path: Path) -> Durations:
         def parse(keys: Sequence[str], values: Sequence[str]) -> Columns:
             return [np.array([parse_number(text, f"{path}: {key}") for key, text in zip(keys, values, strict=True)])]
 

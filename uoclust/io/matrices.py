@@ -38,7 +38,7 @@ class RowIndex(ArchiveIndex):
         ids = Texts.of(keys)
         self.entries, self.is_numbered = Entries.within(self.name, ids, np.arange(len(ids))), False
 
-    def reader(self) -> "RowIndex":
+    def reader(self) -> RowIndex:
         return self
 
     def read(self, entry: str) -> Array:

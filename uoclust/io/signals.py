@@ -13,7 +13,7 @@ class Signal(NamedTuple):
     rate: int
 
     @classmethod
-    def of(cls, samples: Array, rate: int, name: str) -> "Signal":
+    def of(cls, samples: Array, rate: int, name: str) -> Signal:
         """From mono samples, or from several channels either way round."""
         if not samples.size:
             raise InputError(f"{name}: the signal is empty; leave it out")

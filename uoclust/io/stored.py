@@ -33,6 +33,6 @@ def load(path: Path, kind: str, version: int, names: tuple[str, ...] = ()) -> Ar
             return {name: arrays[name] for name in names or arrays}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError, EOFError):
+    except zipfile.BadZipFile, KeyError, TypeError, ValueError, EOFError:
         raise InputError(f"{path} is damaged, or is not a uoclust {kind}") from None
     raise InputError(f"{path} has format {found}, and this release reads up to {version}; upgrade uoclust")

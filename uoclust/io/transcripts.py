@@ -22,7 +22,7 @@ class Span:
     start: float
     end: float
     text: str
-    words: list["Span"] = field(default_factory=list)  # those that have times
+    words: list[Span] = field(default_factory=list)  # those that have times
 
     @property
     def speaker(self) -> str | None:
@@ -98,6 +98,6 @@ def parse_transcript(text: str, path: Path) -> Transcript:
         document = json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not JSON ({error.msg}); mend it, or transcribe again") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise InputError(f"{path}: its nesting or a number is too large for a transcript; check the file") from None
     return transcript_of(document, str(path))

@@ -32,7 +32,7 @@ class Speaker(NamedTuple):
     logits: Array
 
     @classmethod
-    def blank(cls, model: NormalGamma) -> "Speaker":
+    def blank(cls, model: NormalGamma) -> Speaker:
         components, size = shape = model.scales.shape
         sums = np.zeros((components, 2 * size + 1))
         return cls(sums, np.zeros(shape), np.zeros(shape), np.zeros((components, 2)), np.zeros(components))

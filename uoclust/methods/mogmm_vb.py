@@ -39,7 +39,7 @@ class Parameters(NamedTuple):
     divergence: float  # from the prior
 
     @classmethod
-    def update(cls, problem: Problem, utterances: Array, statistics: Array) -> "Parameters":
+    def update(cls, problem: Problem, utterances: Array, statistics: Array) -> Parameters:
         prior, (frames, sums, squares) = problem.model, split_statistics(statistics)
         h, w, xi, eta = 1 + utterances, prior.weights + frames[..., 0], prior.xi + frames, prior.eta + frames  # Eq. 6
         shift, scale = sums / xi, prior.scales + np.maximum(squares - sums**2 / xi, 0)

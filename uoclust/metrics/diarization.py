@@ -1,7 +1,7 @@
 """Diarization error rate, as NIST's md-eval computes it, and Jaccard error rate."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,6 @@ from uoclust.core.errors import InputError, some, warn
 from uoclust.io.rttm import MAX_SECONDS, Annotation, Turn
 
 _NON_LEX_MARGIN = 0.5
-_Line = TypeVar("_Line", Turn, Annotation)
 
 
 class DiarizationScores(NamedTuple):
@@ -41,7 +40,7 @@ def _activity(turns: list[Turn], edges: Array) -> sparse.csr_array:
     """Speakers x intervals, 1 where the speaker talks."""
     names, speakers = np.unique([turn.speaker for turn in turns], return_inverse=True)
     first, last = np.searchsorted(edges, _spans(turns)).T
-    intervals = np.concatenate([np.zeros(0, int), *map(np.arange, first, last)])
+    intervals = np.concatenate([np.zeros(0, int), *map(np.arange, first, last, strict=True)])
     entries = np.ones(len(intervals)), (np.repeat(speakers, last - first), intervals)
     return sparse.csr_array(entries, shape=(len(names), len(edges) - 1)).sign()
 
@@ -106,8 +105,8 @@ def _score_recording(
     return np.append(times, left_out), _jaccard_errors(true, found, whole)
 
 
-def _by_recording(lines: Iterable[_Line]) -> dict[str, dict[str, list[_Line]]]:
-    groups: dict[str, dict[str, list[_Line]]] = {}
+def _by_recording[Line: (Turn, Annotation)](lines: Iterable[Line]) -> dict[str, dict[str, list[Line]]]:
+    groups: dict[str, dict[str, list[Line]]] = {}
     for line in lines:
         if not (abs(line.start) <= 2 * MAX_SECONDS and line.start <= line.end <= 2 * MAX_SECONDS):
             raise InputError(f"{line.recording}: cannot score {line.start} to {line.end}; give seconds, start first")

@@ -38,7 +38,7 @@ class Input:
     is_in_memory: bool = False
 
     @classmethod
-    def of(cls, paths: Sequence[str | os.PathLike[str]], **options: Any) -> "Input":
+    def of(cls, paths: Sequence[str | os.PathLike[str]], **options: Any) -> Input:
         """One directory, or any number of files."""
         if not paths[1:] and (os.path.isdir(paths[0]) or not (os.path.exists(paths[0]) or is_file_name(paths[0]))):
             return cls(Path(paths[0]), **options)
@@ -54,7 +54,7 @@ class Input:
         """What a stored model knows it by."""
         return "" if self.is_in_memory else os.path.abspath(self.path)
 
-    def within(self, origins: Iterable[dict[str, Any]]) -> "Input":
+    def within(self, origins: Iterable[dict[str, Any]]) -> Input:
         """Files get the ids that they would have in the nearest folder around them that was an input before."""
         around = [Path(each["path"]) for each in origins if self.files and each["path"]]
         around = [path for path in around if self.path.is_relative_to(path)]

@@ -50,7 +50,7 @@ class Outcome:
         facts: dict[str, Any],
         inference: Clustering | None = None,
         changes: Iterable[str] | None = None,
-    ) -> "Outcome":
+    ) -> Outcome:
         return cls(
             roster=registry.roster,
             labels=by_utterance(registry.labels, registry.item_of, -1),
@@ -67,7 +67,7 @@ class Outcome:
         )
 
     @classmethod
-    def load(cls, result: Path) -> "Outcome":
+    def load(cls, result: Path) -> Outcome:
         """Of a directory with a stored model. That is all that it needs."""
         registry, files, _ = Stored.load(result)
         counts = {"utterances": len(registry.item_of), "speakers": len(registry.names)}

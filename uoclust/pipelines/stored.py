@@ -21,7 +21,7 @@ class Stored(NamedTuple):
     directory: Path | None  # None if it is in memory
 
     @classmethod
-    def load(cls, result: Path) -> "Stored":
+    def load(cls, result: Path) -> Stored:
         registry, path = Registry.load(result), result / "reco2file"
         return cls(registry, read_table(path) if path.exists() else {}, result.absolute())
 
@@ -35,7 +35,7 @@ class Version(NamedTuple):
     digest: str | None
 
     @classmethod
-    def of(cls, result: Path) -> "Version":
+    def of(cls, result: Path) -> Version:
         finish_moving(result)
         if not (path := result / "model.npz").is_file():
             return cls(None)

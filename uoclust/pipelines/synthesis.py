@@ -26,7 +26,7 @@ class Voice(NamedTuple):
     timbre: Array  # decibels at even steps of frequency
 
     @classmethod
-    def nth(cls, index: int, count: int, rng: np.random.Generator) -> "Voice":
+    def nth(cls, index: int, count: int, rng: np.random.Generator) -> Voice:
         position = index / max(1, count - 1)
         return cls(90 * 2.8**position, 0.85 + 0.4 * position, rng.normal(0, 8, 14))
 

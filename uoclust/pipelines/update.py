@@ -24,7 +24,7 @@ class UpdateResult:
     counts: dict[str, int]  # as in summary.json
 
     @classmethod
-    def of(cls, outcome: Outcome) -> "UpdateResult":
+    def of(cls, outcome: Outcome) -> UpdateResult:
         return cls(outcome.roster.keys, outcome.labels, outcome.names, outcome.facts["counts"])
 
 

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from enum import Flag, auto
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from uoclust.core.arrays import ArrayDict
 from uoclust.core.cores import MOST_THREADS, usable_cores
 from uoclust.runtime.shards import Rows
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 # From what all parts share, makes the function from one part's own arrays to its result. cli/job.py lists them.
 Task = Callable[[ArrayDict, "Runner"], Callable[[ArrayDict], ArrayDict]]
 
@@ -78,7 +75,7 @@ class Runner:
     def tidy(self) -> None:
         """Called after success, to delete what was kept on disk."""
 
-    def each(self, compute: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def each[Item, Result](self, compute: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """An ordered map on the threads. A map inside another runs serially, since the threads are taken."""
         items = list(items)
         if min(self.threads, len(items)) < 2 or getattr(self._inside, "worker", False):

@@ -66,10 +66,10 @@ class Shards:
             rows[own] = piece.read(inside) if isinstance(piece, RowFile) else piece[inside]
         return rows
 
-    def where(self, kept: Array) -> "Shards":
+    def where(self, kept: Array) -> Shards:
         return Shards(self._pieces, self._positions(kept))
 
-    def after(self, rows: Array) -> "Shards":
+    def after(self, rows: Array) -> Shards:
         kept = None if self._kept is None else np.append(np.arange(len(rows)), len(rows) + self._kept)
         return Shards([rows, *self._pieces], kept)
 
@@ -97,7 +97,9 @@ def places_of(rows: Rows, at: Array) -> ArrayDict:
 def rows_in(places: ArrayDict) -> Rows:
     if "rows" in places:
         return places["rows"]
-    return Shards(list(map(RowFile, *(places[name].tolist() for name in RowFile._fields))), places["positions"])
+    return Shards(
+        list(map(RowFile, *(places[name].tolist() for name in RowFile._fields), strict=True)), places["positions"]
+    )
 
 
 def rows_where(rows: Rows, kept: Array) -> Rows:

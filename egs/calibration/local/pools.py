@@ -53,7 +53,7 @@ class Pool(NamedTuple):
     width: int  # the supervector's columns
     truth: Array
 
-    def at(self, indices: Array) -> "Pool":
+    def at(self, indices: Array) -> Pool:
         return self._replace(rows=self.rows[indices], truth=first_seen_order(self.truth[indices]))
 
 

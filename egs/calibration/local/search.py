@@ -2,18 +2,16 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from uoclust.core.arrays import Array
 
-Task = TypeVar("Task")
 Values = dict[str, float]
 _POPULATION = 16
 
 
-def search(
+def search[Task](
     start: Mapping[str, Sequence[float]],
     draw: Callable[[np.random.Generator], list[Task]],
     loss: Callable[[Task, Values], float],

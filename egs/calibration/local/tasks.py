@@ -28,15 +28,15 @@ def draw(pool: Pool, rng: np.random.Generator) -> Pool:
     each, shape = int(rng.choice([2, 3, 5, 10])), rng.choice(7, p=[0.1, 0.15, 0.08, 0.09, 0.07, 0.06, 0.45])
     if shape == 6:
         return pool.at(rng.permutation(len(pool.truth))[: min(rng.choice(_LARGEST), 1 + len(pool.truth) * 9 // 10)])
-    sizes = [
+    shapes: list[list[int]] = [
         [rng.choice([5, 30, 200])],
         [rng.choice([4, 15, 70])] * rng.integers(2, 6),
         [1] * rng.choice([10, 40, 150]),
-        [each] * min(rng.choice([8, 20, 80]), 200 // each),
+        [each] * min(int(rng.choice([8, 20, 80])), 200 // each),
         np.ceil(40 / np.arange(1, 51)).astype(int).tolist(),
         [200] + [rng.choice([1, 3])] * rng.choice([3, 15]),
-    ][shape]
-    return with_sizes(pool, sizes, 1 if shape == 2 else 5, rng)
+    ]
+    return with_sizes(pool, shapes[shape], 1 if shape == 2 else 5, rng)
 
 
 def simulate(rng: np.random.Generator) -> Pool:
@@ -69,7 +69,7 @@ def enrolment(pool: Pool, rng: np.random.Generator) -> tuple[Pool, Array, Array]
     own = [each for each in _own(pool, ENROLMENT + 1, rng) if len(each) > ENROLMENT]
     if len(own) < 2:
         return None
-    own = own[: min(rng.choice([1, 3, 10, 30, 100]), max(1, len(own) * 3 // 4))]
+    own = own[: min(int(rng.choice([1, 3, 10, 30, 100])), max(1, len(own) * 3 // 4))]
     enrolled, answers = np.concatenate([each[:ENROLMENT] for each in own]), np.full(len(pool.truth), -1)
     for label, each in enumerate(own):
         answers[each] = label

@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
     shared: float
 
     @classmethod
-    def of(cls, task: Pool, numbers: Calibration) -> "Outcome":
+    def of(cls, task: Pool, numbers: Calibration) -> Outcome:
         margins = margins_of(found := cluster(task, numbers))[0]
         return cls(task, margins, is_in_main_cluster(task.truth, margins.labels), found.scoring.scales[-1].shared)
 

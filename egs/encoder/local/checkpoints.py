@@ -61,5 +61,5 @@ def load_state(path: Path, module: nn.Module) -> None:
 def _fill(module: nn.Module, arrays: ArrayDict, path: Path) -> None:
     try:
         module.load_state_dict({name: torch.from_numpy(arrays[name]) for name in module.state_dict()})
-    except (KeyError, RuntimeError):
+    except KeyError, RuntimeError:
         raise InputError(f"{path} is of another shape; use the settings and data that it was trained with") from None

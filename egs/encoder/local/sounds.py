@@ -65,7 +65,7 @@ def music(rng: np.random.Generator) -> Array:
                 hertz = 2 ** (root + semitones / 12 + vibrato * np.sin(35 * times))
                 note = rng.standard_normal(len(times)) / 3 if is_drum else _periodic(hertz, timbre)
                 samples[start : start + len(times)] += note * envelope * rng.uniform(0.4, 1)
-            start += step
+            start += int(step)
     return samples[:LENGTH]
 
 

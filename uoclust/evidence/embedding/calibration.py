@@ -62,7 +62,7 @@ class ForVoices(NamedTuple):
     overwhelming: float  # the log odds at which two voices of one recording are one speaker after all
 
     @classmethod
-    def of(cls, values: dict[str, float], base: Calibration) -> "ForVoices":
+    def of(cls, values: dict[str, float], base: Calibration) -> ForVoices:
         others = {name: value for name, value in values.items() if name != "overwhelming"}
         return cls(base._replace(**others), values["overwhelming"])
 

@@ -47,7 +47,7 @@ class Margins(NamedTuple):
     @classmethod
     def of(
         cls, scoring: ScoringModel, table: Array, labels: Array, leads: Array, runner: Runner | None = None
-    ) -> "Margins":
+    ) -> Margins:
         """Speakers who are not among `labels` are taken to be no part of another."""
         order, merges = np.argsort(-table[:, UTTERANCES], kind="stable"), np.full(len(table), -np.inf)
         asked = np.flatnonzero(np.bincount(labels, minlength=len(table))[order])

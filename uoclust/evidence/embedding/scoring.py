@@ -55,7 +55,7 @@ class ScoringModel:
         fitted = numbers.session_share, numbers.noise_correlation, numbers.poor_cost, numbers.concentration_factor
         return Plda(*map(float, (dimensions, *fitted, self.log_concentration)))
 
-    def given_count(self, clusters: int, utterances: int) -> "ScoringModel":
+    def given_count(self, clusters: int, utterances: int) -> ScoringModel:
         return replace(self, log_concentration=self.plda.given_count(clusters, utterances).log_concentration)
 
     def fuse(self, projected: list[Array], claims: list[Array]) -> Array:
@@ -88,7 +88,7 @@ class ScoringModel:
         return {name: np.asarray(value) for name, value in arrays.items()}
 
     @classmethod
-    def of_arrays(cls, arrays: ArrayDict) -> "ScoringModel":
+    def of_arrays(cls, arrays: ArrayDict) -> ScoringModel:
         scales = [
             Scale(arrays[f"projection{n}"], *(float(arrays[f"{name}{n}"]) for name in Scale._fields[1:]))
             for n in (0, 1)

@@ -221,7 +221,7 @@ class Sharded:
             return
         homes = state.labels[at]
         starts = np.unique(np.searchsorted(homes, homes[::SHARD]))
-        parts = self._tasks(name, splitting, at, list(map(slice, starts, [*starts[1:], len(at)])))
+        parts = self._tasks(name, splitting, at, list(map(slice, starts, [*starts[1:], len(at)], strict=False)))
         wanted = np.concatenate([part["wanted"] for part in parts])
         leaving = np.flatnonzero(wanted < 0)
         names = starts[np.searchsorted(starts, leaving, "right") - 1] - wanted[leaving]

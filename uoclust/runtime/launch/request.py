@@ -28,7 +28,7 @@ class Request(NamedTuple):
     command: str
 
     @classmethod
-    def parse(cls, argv: list[str]) -> "Request":
+    def parse(cls, argv: list[str]) -> Request:
         words, options, flags, variable, jobs = list(argv), {}, [], None, range(1, 2)
         while len(words) >= 2:
             if match := _RANGE.fullmatch(words[0]):
