@@ -5,6 +5,7 @@ from support import ROOT, read_all, shell
 
 from egs.encoder.local import voicing
 from uoclust.io.tables import write_table
+from uoclust.pipelines.job import one_blas_thread
 
 RUN = ROOT / "egs/encoder/run.sh"
 TINY = "--rounds=2\n--refining-rounds=3\n--steps=4\n--excerpts=60\n--batch-frames=800\n--candidates=20\n"
@@ -22,6 +23,7 @@ def test_a_change_of_pitch_is_as_large_as_asked(octaves, voices):
     assert np.median(np.log2(periods[voiced] / after[voiced])) == pytest.approx(octaves, abs=0.07)
 
 
+@one_blas_thread()  # as in the recipe; more threads can round differently
 def test_fine_tuning_from_the_shipped_weights_resumes_exactly_and_serves(voices, uoclust, tmp_path):
     torch = pytest.importorskip("torch", reason="needs the train extra")
     from egs.encoder.local import training

@@ -1,11 +1,15 @@
 """The training loop of both networks."""
 
 import time
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from egs.encoder.local import checkpoints
 from egs.encoder.local.export import export
@@ -15,6 +19,14 @@ from uoclust.io.hashing import digest_of
 from uoclust.runtime.checkpoints import digest
 
 _WARMING, _COOLING = 0.03, 0.7  # the shares of the run in which the learning rate rises from 0 and falls to it
+
+
+class _InFloat32(TorchFunctionMode):
+    """Muon asks for bfloat16 on any processor."""
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        named = {name: torch.float32 if value is torch.bfloat16 else value for name, value in (kwargs or {}).items()}
+        return func(*args, **named)
 
 
 def _optimisers(task: Task) -> list[torch.optim.Optimizer]:
@@ -42,7 +54,8 @@ def train_round(task: Task, optimisers: list[torch.optim.Optimizer], number: int
         done = (number + (step + 0.5) / settings.steps) / settings.rounds
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = settings.learning_rate * min(done / _WARMING, 1, (1 - done) / _COOLING)
-            optimiser.step()
+            with nullcontext() if is_fast else _InFloat32():
+                optimiser.step()
             optimiser.zero_grad()
         losses.append(loss.item())
     return float(np.mean(losses))
