@@ -6,7 +6,8 @@ set -euo pipefail
 cd "$(dirname "$0")"
 
 # That release comes before python3, for which onnxruntime may have no build yet.
-version=$(<.python-version)
+. utils/python_version.sh
+version=$uoclust_python_version
 is_recent() { "$1" -c "import sys; sys.exit(sys.version_info < (${version/./, }))" 2>/dev/null; }
 if [ ! -e .venv/bin/pip ]; then
   python=${UOCLUST_PYTHON:-python$version}

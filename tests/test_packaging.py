@@ -42,7 +42,7 @@ def bare_clone(tmp_path_factory):
     for name in ("steps", "utils", "local", "egs/demo"):
         shutil.copytree(ROOT / name, parent / "uoclust" / name, ignore=unbuilt)
     shutil.copytree(ROOT / "uoclust", parent / "uoclust/uoclust", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", "path.sh", "cmd.sh", "install.sh", ".python-version"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "path.sh", "cmd.sh", "install.sh"):
         shutil.copy(ROOT / name, parent / "uoclust")
     shell(sys.executable, "-m", "venv", "--without-pip", parent / "bare")
     return parent / "uoclust", parent / "bare/bin/python3"
@@ -61,10 +61,16 @@ def test_a_script_run_before_installing_says_to_install(script, bare_clone, tmp_
     assert f"lacks numpy; run {clone}/install.sh" in line
 
 
+def test_every_file_asks_for_one_python():
+    version = (ROOT / ".python-version").read_text().strip()
+    assert f'requires-python = ">={version}"' in (ROOT / "pyproject.toml").read_text()
+    assert (ROOT / "utils/python_version.sh").read_text().endswith(f"={version}\n")
+
+
 def test_an_environment_with_too_old_a_python_is_named(bare_clone, tmp_path):
     """This Python plays the old one, in a clone that asks for the next release."""
     clone, newer = shutil.copytree(bare_clone[0], tmp_path / "clone"), f"3.{sys.version_info.minor + 1}"
-    (clone / ".python-version").write_text(f"{newer}\n")
+    (clone / "utils/python_version.sh").write_text(f"uoclust_python_version={newer}\n")
     environment = environment_with(sys.executable, UOCLUST_PYTHON=sys.executable)
     assert f"needs Python {newer}" in shell(clone / "install.sh", env=environment, status=1).stderr
     shell(sys.executable, "-m", "venv", "--without-pip", clone / ".venv")

@@ -5,10 +5,9 @@ It imports none of them, and runs on older Pythons too.
 
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 if __name__ == "__main__":
-    version = (Path(__file__).parents[1] / ".python-version").read_text().strip()
+    version = sys.argv[1]
     if sys.version_info < tuple(map(int, version.split("."))):
         print(f"is older than Python {version}")
         sys.exit(1)

@@ -28,7 +28,7 @@ def draw(pool: Pool, rng: np.random.Generator) -> Pool:
     each, shape = int(rng.choice([2, 3, 5, 10])), rng.choice(7, p=[0.1, 0.15, 0.08, 0.09, 0.07, 0.06, 0.45])
     if shape == 6:
         return pool.at(rng.permutation(len(pool.truth))[: min(rng.choice(_LARGEST), 1 + len(pool.truth) * 9 // 10)])
-    shapes: list[list[int]] = [
+    shapes: list[list] = [
         [rng.choice([5, 30, 200])],
         [rng.choice([4, 15, 70])] * rng.integers(2, 6),
         [1] * rng.choice([10, 40, 150]),
