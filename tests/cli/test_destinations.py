@@ -147,3 +147,12 @@ def test_a_subset_keeps_its_features_when_they_are_computed_again(voices, out, u
     (tmp_path / "conf").touch()
     assert "earlier archives" in uoclust("features", voices, out, "--mfcc-config", tmp_path / "conf").err
     np.testing.assert_equal(read_all(tmp_path / "subset/feats.scp"), before)
+
+
+@pytest.mark.parametrize("name", ["reco2file", "model.npz", "summary.json"])
+def test_a_file_that_cannot_be_reached_is_not_taken_for_absent(name, voices, uoclust, tmp_path):
+    """A link to itself stands for a denied permission, which root never meets."""
+    uoclust("cluster", voices, out := tmp_path / "out")
+    (out / name).unlink()
+    (out / name).symlink_to(name)
+    uoclust("export", out, tmp_path / "table.csv", error=f"{name}: Too many levels")

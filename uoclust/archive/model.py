@@ -12,6 +12,7 @@ from uoclust.archive.listing import FORMAT, KIND
 from uoclust.archive.naming import next_number, normal_name
 from uoclust.core.arrays import Array, ArrayDict
 from uoclust.core.errors import InputError, some
+from uoclust.core.paths import exists
 from uoclust.data.roster import Roster
 from uoclust.encoders.background import Background
 from uoclust.encoders.encoding import Embeddings, Encoding
@@ -181,7 +182,7 @@ class Registry:
     def load(cls, directory: Path) -> Registry:
         finish_moving(directory)
         path = directory / "model.npz"
-        if not path.exists():
+        if not exists(path):
             raise InputError(
                 f"{directory} has no model.npz; give the OUT of cluster's default method, or of diarize, "
                 "that found some speech"

@@ -11,6 +11,7 @@ import numpy as np
 from uoclust.cli import inputs
 from uoclust.core.arrays import ArrayDict
 from uoclust.core.errors import InputError, some, warn
+from uoclust.core.paths import exists
 from uoclust.data.audio_tables import for_kaldi, tables_of
 from uoclust.data.datadir import DataDirectory
 from uoclust.data.speech import CorpusSpeech, Reducer, Shard
@@ -28,11 +29,11 @@ Finisher = Callable[[DataDirectory, dict[str, int], dict[str, float]], None]
 @contextmanager
 def _removed_on_failure(archives: Path, work: CheckpointRunner) -> Iterator[None]:
     """Unless an earlier result lists them, or checkpoints let the next run use them."""
-    is_new = not archives.exists()
+    is_new = not exists(archives)
     try:
         yield
     except InputError, OSError, KeyboardInterrupt:
-        if is_new and not (work.share or work.directory.exists()):
+        if is_new and not (work.share or exists(work.directory)):
             shutil.rmtree(archives, ignore_errors=True)
         raise
 
@@ -64,7 +65,7 @@ def extract(
             entries = [(write_entry(file, key, values), len(values)) for key, values in shard.apply(reducer)]
         return {"entries": np.array(entries, np.int64).reshape(-1, 2)}
 
-    if not archives.exists() and not arguments.share:
+    if not exists(archives) and not arguments.share:
         work.tidy()  # checkpoints are no use without their archives
     with inputs.doing_share(work):
         with _removed_on_failure(archives, work):

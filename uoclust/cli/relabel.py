@@ -7,6 +7,7 @@ from typing import Any
 from uoclust.archive.origins import stored_ids
 from uoclust.cli import inputs
 from uoclust.core.errors import InputError, some, warn
+from uoclust.core.paths import exists
 from uoclust.data.audio_tables import cut_into_turns, for_kaldi, tables_of
 from uoclust.data.corpus import DATA_DIRECTORY_TABLES, read_corpus
 from uoclust.data.datadir import DataDirectory
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _origins_of(result: Path) -> list[dict[str, Any]]:
-    if not (result / "summary.json").exists():
+    if not exists(result / "summary.json"):
         return [{"channel": "mix", "path": ""}]
     summary = read_summary(result)
     return summary.get("inputs") or [summary["input"]]
@@ -41,7 +42,7 @@ def _as_in_input(table: dict[str, str], ids: dict[str, str]) -> dict[str, str]:
 
 
 def _excluded(result: Path) -> set[str]:
-    flags = read_table(result / "flags", "UTTERANCE FLAG...") if (result / "flags").exists() else {}
+    flags = read_table(result / "flags", "UTTERANCE FLAG...") if exists(result / "flags") else {}
     return {key for key, text in flags.items() if EXCLUDED in text.split()}
 
 
@@ -55,11 +56,11 @@ def run(arguments: argparse.Namespace) -> None:
     given = Input.of(arguments.input).within(origins)
     directory, its = given.path, [origin for origin in origins if origin["path"] == given.place]
     channel, ids = (its or origins)[-1]["channel"], stored_ids(its)  # an input that has moved is taken for the last
-    if channel == "mix" and not given.files and any((directory / name).exists() for name in DATA_DIRECTORY_TABLES):
+    if channel == "mix" and not given.files and any(exists(directory / name) for name in DATA_DIRECTORY_TABLES):
         data = DataDirectory.read(directory)
     else:
         data = tables_of(read_corpus(directory, "audio", channel=channel, files=given.files or None))
-    if (result / "segments").exists():  # diarization made its own utterances
+    if exists(result / "segments"):  # diarization made its own utterances
         turns = read_segments(result / "segments")
         here = _as_in_input({turn.recording: turn.recording for turn in turns.values()}, ids)
         name_of = {stored: name for name, stored in here.items()}

@@ -14,6 +14,7 @@ import numpy as np
 
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError, some
+from uoclust.core.paths import exists
 from uoclust.core.text import read_lines
 from uoclust.core.texts import Keyed, Texts
 from uoclust.data import folder
@@ -199,7 +200,7 @@ def read_corpus(
         raise InputError(f"{directory} has no wav.scp or feats.scp; add one, or give --vectors")
     if "utt2dur" in present:
         corpus.durations = Durations.read(directory / "utt2dur")
-    if corpus.feats and not files and (directory / "frame_shift").exists():
+    if corpus.feats and not files and exists(directory / "frame_shift"):
         for number, line in read_lines(directory / "frame_shift"):
             corpus.frame_shift = parse_number(line, f"{directory / 'frame_shift'}:{number}")
     choose_channels(corpus, channel)
@@ -210,7 +211,7 @@ def read_corpus(
 
 def _tables_in(directory: Path) -> set[str]:
     if not directory.is_dir():
-        cause = "is a file" if directory.exists() else "does not exist"
+        cause = "is a file" if exists(directory) else "does not exist"
         raise InputError(f"{directory} {cause}; give a Kaldi data directory, a folder of audio or audio files")
     return {name for name in (*DATA_DIRECTORY_TABLES, "vad.scp", "utt2dur") if os.path.lexists(directory / name)}
 

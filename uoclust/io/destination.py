@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from uoclust.core.cores import usable_cores
 from uoclust.core.errors import InputError, some, warn
+from uoclust.core.paths import exists
 from uoclust.io.hashing import digest_of
 from uoclust.io.summary import read_summary
 from uoclust.io.tables import DATA_FILES
@@ -87,7 +88,7 @@ def _inferred_record(directory: Path, files: list[str]) -> dict[str, _Entry]:
     written -= _matching(REPORT.made_from_it, files)
     if summary.get("method") not in ("diarize", "update", "identify", "speakers"):
         written -= {"segments", "changes"}
-    if not (directory / "log/score.log").exists():
+    if not exists(directory / "log/score.log"):
         written -= {"score"}
     return {name: _Entry(layout.kind, digest_of(directory / name)) for name in written}
 
@@ -103,7 +104,7 @@ def _holds_anything(path: Path) -> bool:
 
 def back_up(directory: Path, names: Iterable[str]) -> Path:
     """Copy files to a new folder in .backup, and return it."""
-    backup = next(path for n in itertools.count(1) if not (path := directory / ".backup" / str(n)).exists())
+    backup = next(path for n in itertools.count(1) if not exists(path := directory / ".backup" / str(n)))
     with publishing(backup) as scratch:
         for name in names:
             shutil.copy2(directory / name, scratch)
@@ -118,7 +119,7 @@ class Destination:
     ) -> None:
         self.directory, self._layout, self._operand = directory, layout, operand
         self._inputs = {os.path.realpath(path): path for path in inputs}
-        if directory.exists() and not directory.is_dir():
+        if exists(directory) and not directory.is_dir():
             raise InputError(
                 f"{directory} is a file, and is left as it is; if you forgot OUT, add a directory after it"
             )
@@ -130,7 +131,7 @@ class Destination:
     def _survey(self, new: Collection[str]) -> tuple[dict[str, _Entry], set[str]]:
         """The record, and the files that give way to an output of the files `new`."""
         directory, layout = self.directory, self._layout
-        names = os.listdir(directory) if directory.exists() else []
+        names = os.listdir(directory) if exists(directory) else []
         record = _read_record(directory, names)
         own = {name for name, entry in record.items() if layout.kind and entry.kind == layout.kind}
         outgoing = own | _matching(layout.files, names) | _matching(layout.made_from_it, record) | {*new} & {*names}
@@ -167,7 +168,7 @@ class Destination:
 
     def lasting(self) -> list[str]:
         """What would be left of earlier outputs after a new one: edited files, which are backed up, and logs."""
-        folders = [name for name in (".backup", "log") if (self.directory / name).exists()]
+        folders = [name for name in (".backup", "log") if exists(self.directory / name)]
         return self.edited() + folders
 
     @contextmanager

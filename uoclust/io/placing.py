@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from uoclust.core.errors import InputError
+from uoclust.core.paths import exists
 from uoclust.core.text import read_lines
 from uoclust.io.destination import ADDITION, DATA_DIRECTORY, RESULT, Destination, Layout
 from uoclust.io.tables import write_lines
@@ -20,14 +21,14 @@ def publishing_file(path: Path, inputs: Iterable[Path]) -> Iterator[Path]:
     """A scratch file that takes the place of `path` once it is written."""
     if path.is_dir():
         raise InputError(f"{path} is a directory; name a file")
-    if path.exists() and any(re.fullmatch(layout.files, path.name) for layout in (RESULT, DATA_DIRECTORY)):
+    if exists(path) and any(re.fullmatch(layout.files, path.name) for layout in (RESULT, DATA_DIRECTORY)):
         raise InputError(f"{path} may be part of a result or a data directory; choose another DEST")
     with Destination(path.parent, ADDITION, inputs, "DEST").publishing() as scratch:
         yield scratch / path.name
 
 
 def _earlier_folders(root: Path) -> list[Path]:
-    listed = [root / line for _, line in read_lines(root / FOLDERS)] if (root / FOLDERS).exists() else []
+    listed = [root / line for _, line in read_lines(root / FOLDERS)] if exists(root / FOLDERS) else []
     inside = os.path.realpath(root)
     return [path for path in listed if path.is_dir() and Path(inside) in Path(os.path.realpath(path)).parents]
 

@@ -29,7 +29,7 @@ def read_summary(directory: Path) -> dict[str, Any]:
     path = directory / "summary.json"
     try:
         summary = json.loads(path.read_bytes())
-    except OSError, ValueError:
+    except FileNotFoundError, NotADirectoryError, ValueError:
         summary = None
     match summary:
         case {"format": version} if version != FORMAT:

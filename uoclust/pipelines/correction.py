@@ -10,6 +10,7 @@ import numpy as np
 from uoclust.archive.relabelling import Relabelling, relabelled, relabelling
 from uoclust.core.arrays import Array, by_utterance
 from uoclust.core.errors import InputError, some
+from uoclust.core.paths import exists
 from uoclust.data.flags import Flag
 from uoclust.data.roster import Roster
 from uoclust.engine.results import Clustering
@@ -39,7 +40,7 @@ def _roster(result: Result, wanted: Corrections) -> Roster:
 
 def _opened(result: Result, wanted: Corrections) -> Outcome:
     origin = result.summary["input"]
-    if (result.directory / "model.npz").exists():
+    if exists(result.directory / "model.npz"):
         stored = Stored.load(result.directory)
         outcome = Outcome.of_registry(stored.registry, stored.files, origin, {})
         speakers = by_utterance(np.array(outcome.names, object), outcome.labels, NO_SPEECH)
@@ -112,7 +113,7 @@ def corrected(result: Result, path: Path) -> Outcome:
         new = Outcome(
             roster, change.labels, confidence, change.ids, change.full_names, old.diarized, old.files, old.origin, {}
         )
-    if (directory / "suspects.tsv").exists():
+    if exists(directory / "suspects.tsv"):
         suspects = _open_suspects(directory / "suspects.tsv", old, change, set(wanted.utterances))
         new = replace(new, suspects=list(suspects))
     if change.is_kept.all() and not change.is_placed.any():  # names alone leave the doubt about the count as it was

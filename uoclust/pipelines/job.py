@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError, some, warn
+from uoclust.core.paths import exists
 from uoclust.core.texts import Texts
 from uoclust.data import folder
 from uoclust.data.corpus import Corpus, read_corpus
@@ -134,7 +135,7 @@ def open_corpus(
 ) -> Corpus:
     """Read INPUT's tables. `source` is what the job prefers. `default_channel` replaces the mixdown."""
     path = execution.handover and execution.handover / digest(data, source, default_channel)
-    if path and path.exists():
+    if path and exists(path):
         return take_over(data.path, path, execution.is_job)
     corpus = _read_input(data, source, out, execution, default_channel)
     if path and not execution.is_job:
@@ -145,7 +146,7 @@ def open_corpus(
 def _read_input(
     data: Input, source: str, out: Path | None, execution: Execution, default_channel: int | None
 ) -> Corpus:
-    if out and not out.exists() and is_file_name(out) and data.files:
+    if out and not exists(out) and is_file_name(out) and data.files:
         raise InputError(
             f"{out} does not exist, and is named like an input; if you forgot OUT, add a directory after it"
         )

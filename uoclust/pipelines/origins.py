@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from uoclust.core.errors import InputError
+from uoclust.core.paths import exists
 from uoclust.data.corpus import Corpus, read_corpus
 from uoclust.data.wav_scp import bypass_pipes
 from uoclust.io.archives import ArchiveIndex, split_entry
@@ -50,7 +51,7 @@ class Origin:
     def _corpus(self, feats: str | None, vectors: str | None, channel: str, out: Path) -> Corpus:
         if not self.path:
             raise InputError("the result was made from arrays, so it records no input")
-        if not self.path.exists():
+        if not exists(self.path):
             raise InputError(f"{self.path} does not exist; if it has moved, name it with --input")
         files = None if self.files is None else [self.path / file for file in self.files]
         return read_corpus(self.path, "audio", feats, vectors, channel, True, out, files)
@@ -108,7 +109,7 @@ def origins_of(recorded: list[dict[str, Any]], where: Path, named: Named) -> lis
     every = [_origin(each, where) for each in recorded]
     origins, here = list({(each.path, each.channel, each.files): each for each in every}.values()), Path.cwd()
     given = {os.path.realpath(directory) for directory in named.directories}
-    if absent := [str(directory) for directory in named.directories if not directory.exists()]:
+    if absent := [str(directory) for directory in named.directories if not exists(directory)]:
         raise InputError(f"--input {absent[0]} does not exist; check the path")
     if moved := given - {os.path.realpath(origin.path) for origin in origins if origin.path}:
         gone = [each for each in origins if each.path == origins[-1].path]

@@ -12,6 +12,7 @@ import numpy as np
 from uoclust.archive.marks import CONTENT
 from uoclust.archive.model import Registry
 from uoclust.core.arrays import Array, by_utterance
+from uoclust.core.paths import exists
 from uoclust.data.flags import SHORT_SECONDS, Flag, names_of, overlapped, repeated
 from uoclust.data.roster import Roster
 from uoclust.engine.results import Clustering
@@ -76,7 +77,7 @@ class Outcome:
             "method": "diarize" if registry.diarized else "auto",
             "counts": counts,
         }
-        if (result / "summary.json").exists():
+        if exists(result / "summary.json"):
             summary = read_summary(result)
         facts = {name: value for name, value in summary.items() if name not in ("format", "versions", "input")}
         outcome, posterior = cls.of_registry(registry, files, summary["input"], facts), read_count_posterior(result)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from uoclust.archive.listing import read_listing
 from uoclust.core.errors import InputError, some
+from uoclust.core.paths import exists
 from uoclust.data.corpus import Corpus
 from uoclust.data.flags import EXCLUDED, Flag, names_of
 from uoclust.data.roster import UNKNOWN_DURATION, Roster
@@ -70,7 +71,7 @@ def _measured(row: Row) -> Row:
 
 def read_count_posterior(result: Path) -> dict[int, float]:
     path = result / "count_posterior"
-    table = read_table(path, "SPEAKERS PROBABILITY") if path.exists() else {}
+    table = read_table(path, "SPEAKERS PROBABILITY") if exists(path) else {}
     return {int(parse_number(key, str(path))): parse_number(text, str(path)) for key, text in table.items()}
 
 
@@ -79,7 +80,7 @@ class Result:
 
     def __init__(self, directory: Path, named: Named = _NOTHING_NAMED) -> None:
         self.directory, self.summary = directory, read_summary(directory)
-        self.is_diarized, is_stored = (directory / "segments").exists(), (directory / "model.npz").exists()
+        self.is_diarized, is_stored = exists(directory / "segments"), exists(directory / "model.npz")
         self.speakers = read_table(directory / "utt2spk", "UTTERANCE SPEAKER")  # empty if diarize found no speech
         self.turns: list[Turn] = read_rttm(directory / "rttm")
         if {turn.speaker for turn in self.turns} != set(self.speakers.values()) - {NO_SPEECH}:
@@ -107,7 +108,7 @@ class Result:
         self.flags = self._flags()
 
     def _table(self, name: str, form: str) -> dict[str, str]:
-        return read_table(self.directory / name, form) if (self.directory / name).exists() else {}
+        return read_table(self.directory / name, form) if exists(self.directory / name) else {}
 
     def _check(self, name: str, listed: Collection[str] | None) -> None:
         if listed is not None and (odd := self.speakers.keys() ^ listed):

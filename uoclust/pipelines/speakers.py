@@ -11,6 +11,7 @@ from uoclust.archive.model import Registry
 from uoclust.archive.origins import with_files
 from uoclust.core.arrays import Array
 from uoclust.core.errors import InputError, some, warn
+from uoclust.core.paths import exists
 from uoclust.io.destination import RESULT, Destination
 from uoclust.io.traces import erase_traces
 from uoclust.pipelines.correction import corrected
@@ -96,7 +97,7 @@ def edit_speakers(old: Path, out: Path, edits: Sequence[Edit], *, rttm_channel: 
             remedy = "they were edited, so move them away first" if in_place else "choose another OUT"
             raise InputError(f"{out} would keep {some(kept)}, which may name whom you forget; {remedy}")
         outcome = _edited(old, stored, edits, forgets)
-        if forgets and out.exists():
+        if forgets and exists(out):
             erase_traces(out)  # first, since once the speaker is gone this command cannot be run again
         outcome.publish(destination, rttm_channel, version)
         if forgets and (others := destination.others()):

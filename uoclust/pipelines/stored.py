@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from uoclust.archive.model import Registry
 from uoclust.core.errors import InputError
+from uoclust.core.paths import exists
 from uoclust.io.tables import read_table
 from uoclust.runtime.atomic import finish_moving
 from uoclust.runtime.locking import locked
@@ -23,7 +24,7 @@ class Stored(NamedTuple):
     @classmethod
     def load(cls, result: Path) -> Stored:
         registry, path = Registry.load(result), result / "reco2file"
-        return cls(registry, read_table(path) if path.exists() else {}, result.absolute())
+        return cls(registry, read_table(path) if exists(path) else {}, result.absolute())
 
     def files_in(self, registry: Registry) -> dict[str, str]:
         return {key: self.files[key] for key in self.files.keys() & registry.roster.recordings} if self.files else {}

@@ -10,6 +10,7 @@ import numpy as np
 from uoclust.archive.model import Registry
 from uoclust.core.arrays import Array, evenly_spaced, mark_of, unit
 from uoclust.core.errors import InputError, some
+from uoclust.core.paths import exists
 from uoclust.core.text import read_lines
 from uoclust.encoders.encoding import Embeddings
 from uoclust.encoders.streams import split_streams
@@ -59,7 +60,7 @@ def _timelines(rows: Sequence[Row], is_diarized: bool) -> list[tuple[str, int, i
 
 def _traces(path: Path) -> list[Any]:
     chains: dict[str, list[list[float]]] = {}
-    for number, line in list(read_lines(path))[1:] if path.exists() else ():
+    for number, line in list(read_lines(path))[1:] if exists(path) else ():
         chain, *values = line.split()
         if len(values) != 3:
             raise InputError(f"{path}:{number}: expected 'CHAIN SWEEP LOG_JOINT CLUSTERS'; mend the line or delete it")
@@ -90,7 +91,7 @@ def _directions(parts: Sequence[tuple[list[str], Embeddings]]) -> tuple[list[str
 
 def _map_and_evidence(result: Result, members: Members, notes: set[str]) -> tuple[dict[str, Any], Evidence]:
     """The model's own view where it has one. Otherwise some utterances are read afresh."""
-    registry = Registry.load(result.directory) if (result.directory / "model.npz").exists() else None
+    registry = Registry.load(result.directory) if exists(result.directory / "model.npz") else None
     evidence = doubts.of_model(registry, result.confidence) if registry else Evidence([], result.confidence, {})
     if registry and not registry.diarized:
         keys, directions = _stored_directions(registry)
@@ -98,7 +99,7 @@ def _map_and_evidence(result: Result, members: Members, notes: set[str]) -> tupl
         most = MOST_MAPPED_TURNS if result.is_diarized else MOST_MAPPED
         parts = media.embeddings(result, _sampled(members, most), notes)
         keys, directions = _directions(parts)
-        if parts and not result.confidence and not (result.directory / "suspects.tsv").exists():
+        if parts and not result.confidence and not exists(result.directory / "suspects.tsv"):
             evidence = doubts.of_embeddings(*parts[0], result.speakers)
     places = layout(unit(directions.astype(np.float32))).astype(float).round(3).tolist() if keys else []
     return dict(zip(keys, places, strict=True)), evidence
@@ -106,7 +107,7 @@ def _map_and_evidence(result: Result, members: Members, notes: set[str]) -> tupl
 
 def _doubts(result: Result, evidence: Evidence, members: Members) -> list[Doubt]:
     path = result.directory / "suspects.tsv"
-    if path.exists():
+    if exists(path):
         found = doubts.of_suspects(read_suspects(path), result.names)
     else:
         found = doubts.ranked(evidence, result.rows, result.is_diarized)
@@ -203,7 +204,7 @@ def gather(result: Result, reference: Path | None, audio: Audio | None, notes: s
             "flags": {index: row.flags for index, row in enumerate(rows) if row.flags},
             "doubts": [doubt(each) for each in found[: doubts.MOST_DOUBTS]],
             "doubtCount": len(found),
-            "isJudged": bool(evidence.confidence) or (out / "suspects.tsv").exists(),
+            "isJudged": bool(evidence.confidence) or exists(out / "suspects.tsv"),
             "excerptSeconds": media.CLIP_SECONDS,
             "map": [[*place, row_of[key]] for key, place in places.items()],
             "timelines": timelines,

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from uoclust.core.paths import exists
 from uoclust.runtime.locking import locked
 
 _INCOMING, _OUTDATED = ".incoming", ".outdated"
@@ -39,7 +40,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 @contextmanager
 def staging(directory: Path) -> Iterator[Path]:
     """A scratch folder inside `directory`, deleted when the block ends. Other writers wait until then."""
-    created, scratch = not directory.exists(), _scratch_name(directory / "new")
+    created, scratch = not exists(directory), _scratch_name(directory / "new")
     directory.mkdir(parents=True, exist_ok=True)
     with locked(directory):
         try:
@@ -91,11 +92,11 @@ def finish_moving(directory: Path) -> None:
     if not incoming.is_dir() or incoming.is_symlink():
         return
     with locked(directory), uninterrupted():
-        if not incoming.exists():  # its own writer had the lock
+        if not exists(incoming):  # its own writer had the lock
             return
         names = sorted(set(os.listdir(incoming)) - {_OUTDATED}, key=lambda name: (name == "summary.json", name))
         listed = incoming / _OUTDATED
-        outdated = set(json.loads(listed.read_bytes()) if listed.exists() else ()) | {"summary.json"} & {*names}
+        outdated = set(json.loads(listed.read_bytes()) if exists(listed) else ()) | {"summary.json"} & {*names}
         for name in sorted(outdated & set(os.listdir(directory)), key=lambda name: name != "summary.json"):
             (directory / name).unlink()
         for name in names:
