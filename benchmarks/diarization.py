@@ -4,11 +4,9 @@ UOCLUST_CAMPLUS names CAM++ as an ONNX file, and UOCLUST_MUSIC a folder of instr
 senko to be importable.
 """
 
-import importlib.util
 import itertools
 import os
 import subprocess
-import sys
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
@@ -65,9 +63,9 @@ def _diarized(data: Path, *options: object) -> list[Turn]:
 
 
 def _senko(folder: Path) -> list[object]:
-    if not importlib.util.find_spec("senko"):
-        harness.skip("senko is not installed")
-    return [sys.executable, harness.ROOT / "benchmarks/peers/senko_rttm.py", *sorted(folder.glob("*.wav"))]
+    """senko needs an older Python and an older torch than uoclust."""
+    python = harness.named_path("UOCLUST_SENKO", "a virtual environment with senko") / "bin/python"
+    return [python, harness.ROOT / "benchmarks/peers/senko_rttm.py", *sorted(folder.glob("*.wav"))]
 
 
 def _counts(turns: list[Turn]) -> Counter[str]:

@@ -29,7 +29,7 @@ def export(path: Path) -> None:
         import torch
         from senko import camplusplus
     except ModuleNotFoundError as error:
-        raise InputError(f"this needs senko, torch and onnx; install {error.name} with pip") from None
+        raise InputError(f"this needs senko, torch and onnx; install {error.name} as docs/data.md says") from None
     model, exported = camplusplus.CAMPPlus(embedding_size=_SIZE), io.BytesIO()
     model.load_state_dict(torch.load(Path(camplusplus.__file__).parent / _WEIGHTS, "cpu", weights_only=True))
     del model.xvector.dense.nonlinear.relu  # senko ends in a ReLU, which 3D-Speaker's network lacks

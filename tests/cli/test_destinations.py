@@ -155,4 +155,5 @@ def test_a_file_that_cannot_be_reached_is_not_taken_for_absent(name, voices, uoc
     uoclust("cluster", voices, out := tmp_path / "out")
     (out / name).unlink()
     (out / name).symlink_to(name)
-    uoclust("export", out, tmp_path / "table.csv", error=f"{name}: Too many levels")
+    command = ["report", out] if name == "summary.json" else ["speakers", out, tmp_path / "new", "--forget", "spk0001"]
+    uoclust(*command, error=f"{name}: Too many levels")
